@@ -1,0 +1,79 @@
+"""The activation functions. To add one, add an entry to ACTIVATIONS; its slope and range are derived."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from netspec.formulas.derivative import derivative
+from netspec.formulas.evaluate import Array, evaluate
+from netspec.formulas.expression import (
+    Expr,
+    Symbol,
+    exp,
+    expm1,
+    lift,
+    log,
+    peak,
+    substitute,
+    total,
+    where,
+    with_slope,
+    without_slope,
+)
+from netspec.formulas.functions import log_logistic, logistic, maximum, softplus, tanh
+
+
+@dataclass(frozen=True)
+class ActivationFunction:
+    function: Callable[..., Expr]  # of the net input, and of the parameters by keyword
+    parameters: Mapping[str, float] = field(default_factory=dict)  # with their defaults
+    couples_units: bool = False
+    # ln(y) and ln(1 - y) straight from the net input. They keep a loss exact where y itself rounds to 0 or 1.
+    log: Callable[[Expr], Expr] | None = None
+    log_complement: Callable[[Expr], Expr] | None = None
+
+    def values(self, net: Array, parameters: Mapping[str, float]) -> Array:
+        x = Symbol("x")
+        y = self.function(x, **{name: lift(value) for name, value in parameters.items()})
+        return np.broadcast_to(evaluate(y, {x: net}), net.shape)
+
+    def range(self, parameters: Mapping[str, float]) -> tuple[float, float]:
+        """Return the lowest and highest activation over a fine grid of net inputs."""
+        y = self.values(NET_INPUT_GRID, parameters)
+        return float(np.nanmin(y)), float(np.nanmax(y))
+
+
+_POSITIVE = np.concatenate([np.linspace(0, 20, 2001), np.geomspace(20, 1e6, 200)])
+NET_INPUT_GRID = np.concatenate([_POSITIVE, -_POSITIVE])
+
+
+def with_flat_spot(function: Callable[[Expr], Expr], net: Expr, flat_spot: Expr) -> Expr:
+    x = Symbol("x")
+    y = function(x)
+    return substitute(with_slope(y, x, derivative(y, x) + flat_spot), {x: net})
+
+
+def _below_peak(x: Expr) -> Expr:
+    return x - without_slope(peak(x))
+
+
+def _softmax(x: Expr) -> Expr:
+    return exp(_below_peak(x)) / total(exp(_below_peak(x)))
+
+
+def _log_softmax(x: Expr) -> Expr:
+    return _below_peak(x) - log(total(exp(_below_peak(x))))
+
+
+ACTIVATIONS = {
+    "logistic": ActivationFunction(logistic, log=log_logistic, log_complement=lambda x: -softplus(x)),
+    "tanh": ActivationFunction(tanh),
+    "bipolar": ActivationFunction(lambda x: tanh(0.5 * x)),
+    "linear": ActivationFunction(lambda x: x),
+    "relu": ActivationFunction(lambda x: maximum(x, 0)),
+    "leaky_relu": ActivationFunction(lambda x, alpha: where(x > 0, x, alpha * x), {"alpha": 0.01}),
+    "elu": ActivationFunction(lambda x, alpha: where(x > 0, x, alpha * expm1(x)), {"alpha": 1.0}),
+    "softplus": ActivationFunction(softplus),
+    "softmax": ActivationFunction(_softmax, couples_units=True, log=_log_softmax),
+}

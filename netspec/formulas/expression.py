@@ -1,0 +1,187 @@
+"""Expression trees over a few primitive operations.
+
+Equal expressions are the same object, so a renderer that remembers what it has done computes each one once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from typing import TypeAlias, TypeVar
+from weakref import WeakValueDictionary
+
+Operand: TypeAlias = "Expr | float"
+T = TypeVar("T")
+
+
+class Expr:
+    """A primitive operation, named by `op`, on `args`."""
+
+    def __init__(self, op: str, args: tuple[Expr, ...] = ()) -> None:
+        self.op = op
+        self.args = args
+
+    def __add__(self, other: Operand) -> Expr:
+        other = lift(other)
+        return other if self is ZERO else self if other is ZERO else node("add", self, other)
+
+    def __sub__(self, other: Operand) -> Expr:
+        other = lift(other)
+        return self if other is ZERO else -other if self is ZERO else node("subtract", self, other)
+
+    def __mul__(self, other: Operand) -> Expr:
+        other = lift(other)
+        if ZERO in (self, other):
+            return ZERO
+        return other if self is ONE else self if other is ONE else node("multiply", self, other)
+
+    def __truediv__(self, other: Operand) -> Expr:
+        return self if self is ZERO or lift(other) is ONE else node("divide", self, other)
+
+    def __radd__(self, other: float) -> Expr:
+        return lift(other) + self
+
+    def __rsub__(self, other: float) -> Expr:
+        return lift(other) - self
+
+    def __rmul__(self, other: float) -> Expr:
+        return lift(other) * self
+
+    def __rtruediv__(self, other: float) -> Expr:
+        return lift(other) / self
+
+    def __neg__(self) -> Expr:
+        if isinstance(self, Constant):
+            return lift(-self.value)
+        return self.args[0] if self.op == "negative" else node("negative", self)
+
+    def __abs__(self) -> Expr:
+        return node("abs", self)
+
+    def __lt__(self, other: Operand) -> Expr:
+        return node("less", self, other)
+
+    def __le__(self, other: Operand) -> Expr:
+        return node("less_equal", self, other)
+
+    def __gt__(self, other: Operand) -> Expr:
+        return node("less", other, self)
+
+    def __ge__(self, other: Operand) -> Expr:
+        return node("less_equal", other, self)
+
+    def __bool__(self) -> bool:
+        raise TypeError("an expression has no truth value until it is run; use where()")
+
+
+class Symbol(Expr):
+    """A value that is supplied when the expression is run."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__("symbol")
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Constant(Expr):
+    def __init__(self, value: float) -> None:
+        super().__init__("constant")
+        self.value = value
+
+
+_interned: WeakValueDictionary[object, Expr] = WeakValueDictionary()
+
+
+def lift(value: Operand) -> Expr:
+    return value if isinstance(value, Expr) else _interned.setdefault(float(value), Constant(float(value)))
+
+
+def node(op: str, *operands: Operand) -> Expr:
+    args = tuple(map(lift, operands))
+    return _interned.setdefault((op, *args), Expr(op, args))
+
+
+ZERO, ONE = lift(0), lift(1)
+
+# These act across a layer's units; every other operation acts on each unit alone.
+REDUCTIONS = ("total", "peak")
+
+
+def where(condition: Expr, then: Operand, otherwise: Operand) -> Expr:
+    return lift(then) if lift(then) is lift(otherwise) else node("where", condition, then, otherwise)
+
+
+def equal(a: Operand, b: Operand) -> Expr:
+    return node("equal", a, b)
+
+
+def exp(x: Operand) -> Expr:
+    """Return e^x. It levels off below the largest finite number, so that saturated units stay finite."""
+    return node("exp", x)
+
+
+def expm1(x: Operand) -> Expr:
+    return node("expm1", x)
+
+
+def log(x: Operand) -> Expr:
+    return node("log", x)
+
+
+def sqrt(x: Operand) -> Expr:
+    return node("sqrt", x)
+
+
+def total(x: Expr) -> Expr:
+    return node("total", x)
+
+
+def peak(x: Expr) -> Expr:
+    return node("peak", x)
+
+
+def with_slope(value: Expr, x: Expr, slope: Operand) -> Expr:
+    """Return `value`, but have it differentiate as a function of `x` alone, with the given slope."""
+    return node("with_slope", value, x, slope)
+
+
+def without_slope(value: Expr) -> Expr:
+    """Return `value`, as something that error does not pass through."""
+    return with_slope(value, ZERO, 0)
+
+
+def fold(visit: Callable[[Expr, list[T]], T]) -> Callable[[Expr], T]:
+    """Return a function that computes `visit` from the leaves up, once per distinct expression."""
+
+    @cache
+    def walk(expr: Expr) -> T:
+        return visit(expr, [walk(arg) for arg in expr.args])
+
+    return walk
+
+
+def substitute(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
+    def visit(old: Expr, args: list[Expr]) -> Expr:
+        return replacements.get(old, node(old.op, *args) if args else old)
+
+    return fold(visit)(expr)
+
+
+def value_only(expr: Expr) -> Expr:
+    """Return the expression without the slopes attached to it, which is all that a backend needs."""
+
+    def visit(old: Expr, args: list[Expr]) -> Expr:
+        if old.op == "with_slope":
+            return args[0]
+        return node(old.op, *args) if args else old
+
+    return fold(visit)(expr)
+
+
+def parts(expr: Expr) -> Iterator[Expr]:
+    """Yield each distinct sub-expression, inner ones first."""
+    seen: list[Expr] = []
+    fold(lambda part, _: seen.append(part))(expr)
+    return iter(seen)

@@ -1,0 +1,30 @@
+"""Sizes past which netspec refuses at once, before it takes the memory."""
+
+from typing import NamedTuple
+
+from netspec.errors import InputError, Position
+
+
+class Limit(NamedTuple):
+    most: int
+    of: str
+
+    def check(self, amount: float, subject: str, at: Position | None) -> None:
+        if amount > self.most:
+            raise InputError(f"{subject} would have {amount:,.0f} {self.of}; the limit is {self.most:,}.", at)
+
+
+SPEC_VALUES = Limit(2_000_000, "values once its aliases are copied out")
+SPEC_DEPTH = Limit(50, "levels of nesting")
+FORMULA_LENGTH = Limit(1_000, "characters")
+UNITS = Limit(1_000_000, "units")
+WEIGHTS = Limit(500_000_000, "weights")
+TABLE_ROWS = Limit(20_000_000, "rows")
+PATTERN_NUMBERS = Limit(1_000_000_000, "numbers")
+TICKS = Limit(200_000_000, "ticks over all items")
+ITEM_ACTIVATIONS = Limit(200_000_000, "activations (ticks x units) in one item")
+ITEMS_PER_PASS = Limit(100_000_000, "items in one pass")
+ITEMS_PER_BATCH = Limit(20_000_000, "items in one batch")
+UPDATES = Limit(100_000_000, "updates")
+MEASURED_VALUES = Limit(100_000_000, "values")
+NETWORKS = Limit(1_000_000, "networks")

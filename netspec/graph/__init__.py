@@ -1,0 +1,1 @@
+"""The network as a networkx graph, which does the checking and the ordering."""

@@ -1,0 +1,69 @@
+"""Everything that can be checked about a spec without reading its data."""
+
+from collections.abc import Iterator
+
+from netspec.errors import Fault, InputError, raise_faults
+from netspec.formulas.losses import LOSSES
+from netspec.graph.network import Network
+from netspec.graph.scope import Scope, scope_of
+from netspec.graph.wiring import check_wiring
+from netspec.spec.model import Spec
+from netspec.spec.procedure import Presentation, Stage, Test
+from netspec.spec.tree import place
+
+
+def checked_network(spec: Spec) -> Network:
+    network = Network(spec)
+    check_wiring(network)
+    raise_faults(_procedures(spec, network))
+    return network
+
+
+def _procedures(spec: Spec, network: Network) -> Iterator[Fault]:
+    procedures: list[tuple[str, str, Presentation]] = [("stage", name, stage) for name, stage in spec.stages.items()]
+    procedures += [("test", name, run) for name, test in spec.tests.items() for run in spec.occasions(test).values()]
+    for kind, name, procedure in procedures:
+        subject = f'{kind} "{name}"'
+        try:
+            scope = scope_of(network, procedure, subject)
+        except InputError as error:
+            yield from error.faults
+            continue
+        yield from _losses(network, subject, procedure)
+        if isinstance(procedure, Stage):
+            yield from _stage(scope, name, procedure)
+        elif isinstance(procedure, Test):
+            yield from _measures(network, subject, procedure)
+
+
+def _losses(network: Network, subject: str, procedure: Presentation) -> Iterator[Fault]:
+    for layer in procedure.scored_layers:
+        kind, _ = network.loss(procedure, layer)
+        low, high = network.activation_range(layer)
+        if LOSSES[kind].needs_probabilities and (low < 0 or high > 1):
+            loss = procedure.loss_of(layer)
+            yield Fault(
+                f'{subject}: {kind} needs activations from 0 to 1, and those of "{layer}" can leave that range. '
+                "Use `loss: squared_error`, or a logistic or softmax layer.",
+                loss.place() if loss else place(layer),
+            )
+
+
+def _stage(scope: Scope, name: str, stage: Stage) -> Iterator[Fault]:
+    copies = [link for link in scope.links if not link.is_weighted]
+    if copies and not stage.gives("bptt"):
+        yield Fault(
+            f'stage "{name}" runs the copy "{copies[0].name}", so it must say how far error travels back: '
+            "`bptt: 0` (Elman's rule), a number of ticks, or `bptt: full`.",
+            place(name),
+        )
+    elif not scope.reached_by_error(stage):
+        reason = "error reaches no unfrozen weight" if scope.learning(stage) else "no unfrozen weight leads to a target"
+        yield Fault(f'nothing can learn in stage "{name}": {reason}.', place(name))
+
+
+def _measures(network: Network, subject: str, test: Test) -> Iterator[Fault]:
+    for name, measure in test.measures.items():
+        if measure.kind in ("surprisal", "entropy") and not network.is_distribution(measure.layer):
+            message = f'measure "{name}" needs a softmax layer, and "{measure.layer}" is not one.'
+            yield Fault(f"{subject}: {message}", place(measure.layer))

@@ -1,0 +1,43 @@
+"""A spec as plain values, with the defaults that depend on the graph written out too."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from netspec.graph.network import Network
+from netspec.spec.merging import COMPUTED_LAYER_FIELDS
+from netspec.spec.model import Spec
+from netspec.spec.procedure import INHERITED, Presentation
+from netspec.spec.writing import written
+
+
+def resolved_document(spec: Spec, network: Network, file_name: Callable[[Path], str] = str) -> dict[str, Any]:
+    document = written(spec, file_name)
+    for name, layer in document["layers"].items():
+        layer |= {"initial": network.initial(name), "level": network.level(name)}
+        layer.setdefault("bias", False)
+        for key in COMPUTED_LAYER_FIELDS if network.role(name) != "computed" else ():
+            del layer[key]
+    for name, stage in spec.stages.items():
+        document["stages"][name]["loss"] = _losses(network, stage)
+    for name, test in spec.tests.items():
+        (stage_name, run), *others = spec.occasions(test).items()
+        if others:  # it takes different settings from each stage, so they cannot be written once
+            kept = document["tests"][name].items()
+            document["tests"][name] = {key: value for key, value in kept if key not in INHERITED or test.gives(key)}
+        else:
+            document["tests"][name] = written(run, file_name) | {
+                "after": str(stage_name),
+                "loss": _losses(network, run),
+            }
+        document["tests"][name].setdefault("inputs", {})
+    for stage_document in document.get("stages", {}).values():
+        stage_document.setdefault("inputs", {})
+    return document
+
+
+def _losses(network: Network, presentation: Presentation) -> dict[str, Any]:
+    return {
+        str(layer): dict(zip(("kind", "scale"), network.loss(presentation, layer), strict=True))
+        for layer in presentation.targets
+    }

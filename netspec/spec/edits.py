@@ -1,0 +1,74 @@
+"""Changing a spec by dotted path, as variants and `--set` do."""
+
+from collections.abc import Iterator
+
+from netspec.errors import InputError, unknown
+from netspec.spec.merging import COMPUTED_LAYER_FIELDS, computed_layers
+from netspec.spec.shorthands import expand, tidy_arrow
+from netspec.spec.tree import Map, Node, Text, clone, place
+
+# Keys under these are column names, which may hold a dot.
+_COLUMN_MAPPINGS = ("where", "each")
+_DEFAULTS = {"layers": "layer", "projections": "projection", "stages": "stage", "tests": "test"}
+
+
+def set_value(document: Map, path: str, value: Node) -> None:
+    for parent, key in _matches(document, path, must_exist=False):
+        parent[Text(key, place(path))] = clone(value)
+    expand(document)
+
+
+def drop_value(document: Map, path: str) -> None:
+    for parent, key in _matches(document, path, must_exist=True):
+        del parent[key]
+
+
+def _matches(document: Map, path: str, must_exist: bool) -> list[tuple[Map, str]]:
+    keys = [str(tidy_arrow(key.strip())) for key in path.split(".")]
+    if keys[0] in ("variants", "extends"):
+        raise InputError(f'"{keys[0]}" cannot be changed by path: it has been applied by then.', place(path))
+    walk = _Walk(document, path, must_exist)
+    matches = list(walk.follow(document, keys, ()))
+    if not matches:
+        raise InputError(f'"{path}" matches nothing in the spec.', place(path))
+    return matches
+
+
+class _Walk:
+    def __init__(self, document: Map, path: str, must_exist: bool) -> None:
+        self.document = document
+        self.path = path
+        self.must_exist = must_exist
+        self.past_wildcard = False
+
+    def follow(self, parent: Map, keys: list[str], walked: tuple[str, ...]) -> Iterator[tuple[Map, str]]:
+        if len(walked) == 3 and walked[-1] in _COLUMN_MAPPINGS:
+            keys = [".".join(keys)]
+        key, rest = keys[0], keys[1:]
+        if key == "*":
+            self.past_wildcard = True
+            for name in self._wildcard_keys(parent, walked, rest):
+                yield from self.follow(parent, [name, *rest], walked)
+        elif not rest and (key in parent or not self.must_exist):
+            yield parent, key
+        elif rest and isinstance(inner := parent.get(key), Map):
+            yield from self.follow(inner, rest, (*walked, key))
+        elif not self.past_wildcard:
+            raise InputError(f'"{self.path}": {self._dead_end(parent, keys, walked)}', place(self.path))
+
+    def _wildcard_keys(self, parent: Map, walked: tuple[str, ...], rest: list[str]) -> list[str]:
+        if walked == ("projections",):
+            return [name for name in parent if parent.section(name).get("kind") != "copy"]
+        if walked == ("layers",) and rest and rest[0] in COMPUTED_LAYER_FIELDS:
+            return [name for name in parent if name in computed_layers(self.document)]
+        return list(parent)
+
+    def _dead_end(self, parent: Map, keys: list[str], walked: tuple[str, ...]) -> str:
+        key, here = keys[0], ".".join((*walked, keys[0]))
+        if key in parent:
+            return f'"{here}" is not a mapping. Set it whole.'
+        kind = _DEFAULTS.get(walked[0], "") if len(walked) == 2 else ""
+        if key in self.document.section("defaults").section(kind):
+            return f'"{here}" comes from the defaults. Change "{".".join(("defaults", kind, *keys))}", or set it whole.'
+        hint = "" if self.must_exist else f' Only the last key of a path can be new: to add "{key}", set it whole.'
+        return unknown(f'key under "{".".join(walked)}"' if walked else "top-level key", key, parent) + hint

@@ -1,0 +1,103 @@
+"""From a file to a validated spec, in the documented order: extends, shorthands, variants, overrides, defaults."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from netspec.errors import InputError, Position, raise_faults, shown, unknown
+from netspec.files import read_text
+from netspec.limits import SPEC_DEPTH
+from netspec.spec.edits import set_value
+from netspec.spec.fields import described
+from netspec.spec.merging import apply_defaults, merge
+from netspec.spec.model import BASE, Origin, Spec
+from netspec.spec.references import dangling_references
+from netspec.spec.shorthands import expand, tidy_projection_names
+from netspec.spec.tree import Map, Node, Text, clone, from_python, parse, place
+from netspec.spec.validation import validate
+from netspec.spec.variants import apply_variant, variant_names
+
+Source: TypeAlias = str | PathLike[str] | Mapping[str, Any]
+
+# A run folder's spec says under this key what made it. It is a record, and changes nothing.
+PROVENANCE = "provenance"
+_RESOLVED_KEYS = ("extends", "defaults", "variants", PROVENANCE)
+
+
+def bundled_specs() -> dict[str, Path]:
+    """Return the specs that ship with netspec: inside the package once installed, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    folder = package / "bundled" if (package / "bundled").is_dir() else package.parent / "specs"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def read_origin(source: Source, variant: str = BASE, overrides: Mapping[str, Any] | None = None) -> Origin:
+    if isinstance(source, Mapping):
+        document = _extended(from_python(source, Position("the spec")), Path(), ())
+    else:
+        document = _read(_find(str(source), Path(), None), None, ())
+    return Origin(document, variant, located_overrides(overrides or {}))
+
+
+def located_overrides(overrides: Mapping[str, Any]) -> tuple[tuple[str, Node], ...]:
+    places = {path: place(path) or Position(f"set {path}") for path in overrides}
+    return tuple((Text(path, at), from_python(overrides[path], at)) for path, at in places.items())
+
+
+def resolve(origin: Origin) -> Spec:
+    document = clone(origin.document)
+    assert isinstance(document, Map)
+    apply_variant(document, origin.variant)
+    for path, value in origin.overrides:
+        set_value(document, path, value)
+    apply_defaults(document)
+    spec = validate(Spec, document)
+    raise_faults(dangling_references(spec))
+    spec._origin = origin
+    return spec
+
+
+def resolve_variants(origin: Origin, requested: Sequence[str]) -> list[Spec]:
+    names = variant_names(origin.document, requested)
+    return [resolve(Origin(origin.document, name, origin.overrides)) for name in names]
+
+
+def _find(name: str, folder: Path, named_at: Position | None) -> Path:
+    path = folder / Path(name).expanduser()
+    if path.is_file():
+        return path.resolve()
+    if name in bundled_specs():
+        return bundled_specs()[name]
+    if (path / "spec.yaml").is_file():
+        return (path / "spec.yaml").resolve()
+    nearby = [str(Path(name).with_name(other.name)) for other in path.parent.glob("*.y*ml")] if Path(name).name else []
+    raise InputError(unknown("file or bundled spec", name, [*nearby, *bundled_specs()]), named_at)
+
+
+def _read(path: Path, named_at: Position | None, extending: tuple[Path, ...]) -> Map:
+    if path in extending:
+        raise InputError(f'"{shown(path)}" extends itself, directly or through other specs.', named_at)
+    SPEC_DEPTH.check(len(extending), "the chain of `extends`", named_at)
+    return _extended(parse(read_text(path, named_at), str(path)), path.parent, (*extending, path))
+
+
+def _extended(document: Node, folder: Path, extending: tuple[Path, ...]) -> Map:
+    if not isinstance(document, Map):
+        raise InputError(
+            f"a spec is a mapping that starts with `netspec: 1`, not {described(document)[:60]}.", document.at
+        )
+    known = [*Spec.keys(document), *_RESOLVED_KEYS]
+    for key in document:
+        if key not in known:
+            raise InputError(unknown("top-level key", key, known), place(key))
+    document.pop(PROVENANCE, None)
+    parent = document.pop("extends", None)
+    if parent is not None:
+        if not isinstance(parent, Text):
+            raise InputError(f"extends: expected the path of one spec, not {described(parent)}.", parent.at)
+        tidy_projection_names(document)
+        document = merge(_read(_find(parent, folder, parent.at), parent.at, extending), document)
+        assert isinstance(document, Map)
+    expand(document)
+    return document

@@ -1,0 +1,114 @@
+"""How `extends` and `defaults` lay one mapping over another."""
+
+from netspec.errors import InputError, unknown
+from netspec.spec.fields import Model, described
+from netspec.spec.network import Layer, Projection, ends
+from netspec.spec.procedure import Stage, Test
+from netspec.spec.shorthands import is_single_loss
+from netspec.spec.tree import Map, Node, Text, clone, is_null, place
+
+Path = tuple[str, ...]
+
+# The fields of a layer that only mean something if it computes its activation from weights.
+COMPUTED_LAYER_FIELDS = ("activation", "flat_spot", "bias", "dt", "integrate")
+_MODELS: dict[str, type[Model]] = {"layer": Layer, "projection": Projection, "stage": Stage, "test": Test}
+
+
+def merge(under: Node, over: Node, path: Path = ()) -> Node:
+    """Return `over`, with the keys of `under` that it lacks."""
+    if not (isinstance(under, Map) and isinstance(over, Map)) or _replaces_whole(under, over, path):
+        return over
+    return _merge_keys(under, over, path)
+
+
+def _merge_keys(under: Map, over: Map, path: Path) -> Map:
+    merged = Map(at=over.at)
+    own_keys = {key: key for key in over}
+    for key in (*under, *(key for key in over if key not in under)):
+        if key in over:
+            merged[own_keys[key]] = merge(under[key], over[key], (*path, key)) if key in under else over[key]
+        else:
+            merged[key] = clone(under[key])
+    return merged
+
+
+def _replaces_whole(under: Map, over: Map, path: Path) -> bool:
+    match path:
+        case ("data" | "codes", _) | ("variants", _, "set", _):
+            return True
+        case (_, _, *_, "inputs" | "targets" | "init") | (_, _, "lesion", _):
+            return True
+        case (_, _, "activation") if "formula" in under or "formula" in over:
+            return "kind" in over or over.get("formula", under.get("formula")) != under.get("formula")
+        case (_, _, "loss") if is_single_loss(under) != is_single_loss(over):
+            return True
+    kinds = under.get("kind"), over.get("kind")
+    return all(isinstance(kind, Text) for kind in kinds) and kinds[0] != kinds[1]
+
+
+def computed_layers(document: Map) -> set[str]:
+    """Return the layers that weights lead to: neither input layers nor copies."""
+    projections = document.section("projections").entries()
+    copies = {ends(name)[1] for name, projection in projections if projection.get("kind") == "copy"}
+    return {ends(name)[1] for name, _ in projections} - copies
+
+
+def apply_defaults(document: Map) -> None:
+    """Fill each layer, projection, stage and test with those defaults that apply to it, in place."""
+    defaults = _checked_defaults(document.pop("defaults", Map()))
+    _fill_layers(document, defaults)
+    projections = document.section("projections")
+    for name, projection in projections.entries():
+        if projection.get("kind") != "copy":
+            projections[name] = _merge_keys(defaults.section("projection"), projection, ("projections", name))
+    for section, kind in (("stages", "stage"), ("tests", "test")):
+        procedures = document.section(section)
+        for name, procedure in procedures.entries():
+            procedures[name] = _filled_procedure(procedure, defaults.section(kind), (section, name))
+
+
+def _checked_defaults(defaults: Node) -> Map:
+    if is_null(defaults):
+        return Map()
+    if not isinstance(defaults, Map):
+        raise InputError(f"defaults: expected a mapping, not {described(defaults)}.", defaults.at)
+    for kind, fields in defaults.items():
+        if kind not in _MODELS:
+            raise InputError(f"defaults: {unknown('key', kind, _MODELS)}", place(kind))
+        if not isinstance(fields, Map) and not is_null(fields):
+            raise InputError(f"defaults.{kind}: expected a mapping, not {described(fields)}.", fields.at)
+        for key in defaults.section(kind):
+            if key not in (known := _MODELS[kind].keys(Map())):
+                raise InputError(f"defaults.{kind}: {unknown('key', key, known)}", place(key))
+    return defaults
+
+
+def _without(mapping: Map, keys: tuple[str, ...]) -> Map:
+    return Map(((key, value) for key, value in mapping.items() if key not in keys), mapping.at)
+
+
+def _fill_layers(document: Map, defaults: Map) -> None:
+    layers, computed = document.section("layers"), computed_layers(document)
+    for name, own in layers.entries():
+        if name not in computed:
+            layers[name] = _merge_keys(
+                _without(defaults.section("layer"), COMPUTED_LAYER_FIELDS), own, ("layers", name)
+            )
+            continue
+        layers[name] = layer = _merge_keys(defaults.section("layer"), own, ("layers", name))
+        if layer.section("activation").get("kind") == "softmax" and "flat_spot" not in own:
+            layer.pop("flat_spot", None)
+        bias = layer.setdefault("bias", Map(at=own.at))
+        if isinstance(bias, Map) and "init" in defaults.section("projection"):
+            bias.setdefault("init", clone(defaults.section("projection")["init"]))
+
+
+def _filled_procedure(own: Map, default: Map, path: Path) -> Map:
+    if "updates" in own or "passes" in own:
+        default = _without(default, ("updates", "passes"))
+    procedure = _merge_keys(default, own, path)
+    targets, loss = procedure.section("targets"), procedure.section("loss")
+    if loss and not is_single_loss(loss):
+        unused = tuple(layer for layer in loss if layer not in targets and layer not in own.section("loss"))
+        procedure["loss"] = _without(loss, unused)
+    return procedure

@@ -1,0 +1,190 @@
+"""The models of layers and projections."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PlainValidator
+
+from netspec.errors import InputError
+from netspec.formulas.activations import ACTIVATIONS, ActivationFunction
+from netspec.formulas.parser import FUNCTIONS, check_defined, parse_activation
+from netspec.spec.fields import (
+    Count,
+    FilePath,
+    Flag,
+    Maybe,
+    Model,
+    NonNegative,
+    Number,
+    Pair,
+    Parameterised,
+    Positive,
+    Proportion,
+    Whole,
+    Word,
+    choice,
+    read_choice,
+    reject,
+)
+from netspec.spec.tree import Map, Text, place
+
+BIAS = "bias"
+SIGN_BOUNDS = {"excitatory": (0.0, math.inf), "inhibitory": (-math.inf, 0.0)}
+
+
+def projection_name(source: str, target: str) -> str:
+    return f"{source} -> {target}"
+
+
+def ends(name: str) -> tuple[str, str]:
+    source, _, target = name.partition(" -> ")
+    return source, target
+
+
+class Activation(Parameterised):
+    kind: Maybe[Annotated[str, choice("activation", ACTIVATIONS)]] = None
+    formula: Maybe[Word] = None
+    gain: Number = 1.0
+
+    @classmethod
+    def keys(cls, source: Map) -> list[str]:
+        if "formula" in source:
+            own = [key for key in source if key.isidentifier() and key != "x" and key not in FUNCTIONS]
+        elif "kind" in source:
+            own = list(ACTIVATIONS[read_choice(source["kind"], "activation", ACTIVATIONS)].parameters)
+        else:
+            own = []
+        return [*super().keys(source), *own]
+
+    def check(self) -> None:
+        if self.one_of("kind", "formula") == "formula":
+            try:
+                check_defined(self.function, self.parameters)
+            except InputError as error:
+                reject(str(error), self.place("formula"))
+
+    @property
+    def function(self) -> ActivationFunction:
+        if self.formula is not None:
+            return parse_activation(str(self.formula), tuple(map(str, self.__pydantic_extra__)))
+        return ACTIVATIONS[self.kind or "logistic"]
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return {**self.function.parameters, **self.__pydantic_extra__}
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return self.function.range(self.parameters)
+
+
+class Init(Model):
+    range: Maybe[NonNegative] = None
+    uniform: Maybe[Pair[Number]] = None
+    normal: Maybe[Pair[Number]] = None
+    constant: Maybe[Number] = None
+    values: Maybe[list[list[Number]]] = None
+    file: Maybe[FilePath] = None
+
+    def check(self) -> None:
+        self.one_of("range", "uniform", "normal", "constant", "values", "file")
+        if self.uniform and self.uniform[0] > self.uniform[1]:
+            reject("write the low end of `uniform` first.", self.place("uniform"))
+        if self.normal and self.normal[1] < 0:
+            reject("`normal` is [mean, sd], and an sd cannot be negative.", self.place("normal"))
+
+    def reach(self, low: float, high: float) -> tuple[float, float] | None:
+        """Return the lowest and highest weight that this can give within the bounds; a file's are not known yet."""
+        if self.range is not None:
+            inside = max(-self.range, low), min(self.range, high)
+            return inside if inside[0] <= inside[1] else (-self.range, self.range)
+        if self.normal:
+            return (-math.inf, math.inf) if self.normal[1] else (self.normal[0], self.normal[0])
+        if self.constant is not None:
+            return self.constant, self.constant
+        return self.uniform
+
+
+class Density(Model):
+    density: Proportion
+
+
+def _read_pattern(value: Any) -> str | Density:
+    if isinstance(value, Map):
+        return Density.model_validate(value)
+    return read_choice(value, "pattern", ("all", "one_to_one", "no_self"))
+
+
+class Weights(Model):
+    """What a bias and a projection have in common."""
+
+    init: Init = Field(default_factory=lambda: Init.model_validate(Map([("range", Text("0.1"))])))
+    frozen: Flag = False
+    bounds: Maybe[Pair[Maybe[Number]]] = None
+
+    @property
+    def sign_bounds(self) -> tuple[float, float]:
+        return -math.inf, math.inf
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Return the bounds in force, with infinities for open ends."""
+        low, high = self.bounds or (None, None)
+        return self.sign_bounds[0] if low is None else low, self.sign_bounds[1] if high is None else high
+
+    def check(self) -> None:
+        low, high = self.limits
+        if low < self.sign_bounds[0] or high > self.sign_bounds[1]:
+            reject("bounds may only narrow a signed projection. Use `kind: full` to opt out.", self.place("bounds"))
+        if low > high:
+            reject(f"the low bound, {low:g}, is above the high bound, {high:g}.", self.place("bounds"))
+        reach = self.init.reach(low, high)
+        if reach and (reach[0] < low or reach[1] > high):
+            reject(
+                f"this init can give weights from {reach[0]:g} to {reach[1]:g}, outside the bounds "
+                f"[{low:g}, {high:g}]. Use `uniform` with ends inside them.",
+                self.place("init"),
+            )
+
+
+class Projection(Weights):
+    kind: Annotated[
+        Literal["full", "excitatory", "inhibitory", "copy"],
+        choice("kind of projection", ("full", "excitatory", "inhibitory", "copy")),
+    ] = "full"
+    pattern: Annotated[str | Density, PlainValidator(_read_pattern)] = "all"
+    delay: Whole = 0
+
+    @property
+    def sign_bounds(self) -> tuple[float, float]:
+        return SIGN_BOUNDS.get(self.kind, (-math.inf, math.inf))
+
+    def inapplicable(self) -> dict[str, str]:
+        fields = [key for key in self.keys(Map()) if key != "kind" and self.kind == "copy"]
+        return dict.fromkeys(fields, "a copy has no weights, and is always one tick late")
+
+    def check(self) -> None:
+        if self.delay > 1:
+            reject("a delay is 0 or 1. For a longer one, read from a chain of copies.", self.place("delay"))
+        super().check()
+
+
+def _read_bias(value: Any) -> Any:
+    if isinstance(value, Text) and value.lower() != "false":
+        reject(f'expected true, false or a mapping, not "{value}".', place(value))
+    return value if isinstance(value, Map | list) else None
+
+
+class Layer(Model):
+    size: Count
+    activation: Activation = Field(default_factory=lambda: Activation.model_validate(Map([("kind", Text("logistic"))])))
+    flat_spot: NonNegative = 0.0
+    bias: Annotated[Weights | None, BeforeValidator(_read_bias)] = None  # the defaults give one where it applies
+    initial: Maybe[Number] = None
+    dt: Annotated[Positive, Field(le=1)] = 1.0
+    integrate: Annotated[Literal["output", "input"], choice("way to integrate", ("output", "input"))] = "output"
+    level: Maybe[Word] = None
+
+    def check(self) -> None:
+        if self.flat_spot and self.activation.function.couples_units:
+            reject("a softmax has no single slope to add a flat spot to.", self.place("flat_spot"))

@@ -1,0 +1,71 @@
+"""Short forms written out in full, so that variants, defaults and validation meet one form of each thing."""
+
+from netspec.errors import InputError
+from netspec.spec.fields import NUMBER
+from netspec.spec.network import projection_name
+from netspec.spec.tree import List, Map, Node, Text, add_once, is_null, place
+
+
+def tidy_arrow(name: str) -> str:
+    """Return "a -> b" however it was spaced; any other name is unchanged."""
+    source, arrow, target = name.replace("\N{RIGHTWARDS ARROW}", "->").partition("->")
+    return Text(projection_name(source.strip(), target.strip()), place(name)) if arrow else name
+
+
+def _tidy_keys(mapping: Map) -> None:
+    written = list(mapping.items())
+    mapping.clear()
+    for name, value in written:
+        add_once(mapping, tidy_arrow(name), value)
+
+
+def tidy_projection_names(document: Map) -> None:
+    _tidy_keys(document.section("projections"))
+    for name in document.section("projections"):
+        if name.count("->") != 1:
+            raise InputError(f'"{name}" is not a projection. Write one as "from -> to".', place(name))
+
+
+def expand(document: Map) -> None:
+    """Write out every shorthand, in place. Doing so twice changes nothing."""
+    tidy_projection_names(document)
+    projections = document.section("projections")
+    for name, value in projections.items():
+        projections[name] = Map(at=place(name)) if is_null(value) else _wrapped(value, "kind")
+    for layer in _with_default(document, "layers", "layer"):
+        if "activation" in layer:
+            layer["activation"] = _wrapped(layer["activation"], "kind")
+        if isinstance(bias := layer.get("bias"), Text) and bias.lower() == "true":
+            layer["bias"] = Map(at=bias.at)
+    for procedure in _with_default(document, "stages", "stage") + _with_default(document, "tests", "test"):
+        _expand_procedure(procedure)
+
+
+def is_single_loss(loss: Map) -> bool:
+    """Tell one loss for all the targets from a mapping of losses by layer."""
+    return any(isinstance(loss.get(key), Text) for key in ("kind", "scale"))
+
+
+def _expand_procedure(procedure: Map) -> None:
+    for bindings in (procedure.section("inputs"), procedure.section("targets")):
+        for layer, binding in bindings.items():
+            is_number = isinstance(binding, Text) and not binding.quoted and NUMBER.fullmatch(binding)
+            bindings[layer] = _wrapped(binding, "constant" if is_number else "column")
+    if "loss" in procedure:
+        procedure["loss"] = _wrapped(procedure["loss"], "kind")
+    if not is_single_loss(losses := procedure.section("loss")):
+        for layer, loss in losses.items():
+            losses[layer] = _wrapped(loss, "kind")
+    _tidy_keys(procedure.section("lesion"))
+    if isinstance(freeze := procedure.get("freeze"), Text) and not is_null(freeze):
+        procedure["freeze"] = freeze = List([freeze], freeze.at)
+    if isinstance(freeze, List):
+        freeze[:] = [Text(tidy_arrow(name), name.at) if isinstance(name, Text) else name for name in freeze]
+
+
+def _wrapped(value: Node, key: str) -> Node:
+    return Map([(Text(key, value.at), value)], value.at) if isinstance(value, Text) and not is_null(value) else value
+
+
+def _with_default(document: Map, section: str, default: str) -> list[Map]:
+    return [*(value for _, value in document.section(section).entries()), document.section("defaults").section(default)]

@@ -1,0 +1,1 @@
+"""Tables, codes and bindings, and the batches of items that they make."""

@@ -1,0 +1,26 @@
+"""Array idioms for ragged and repeated data."""
+
+import numpy as np
+
+from netspec.formulas.evaluate import Array
+
+
+def starts_of(lengths: Array) -> Array:
+    """Return where each run begins when runs of these lengths lie end to end, and then their total."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def unpack(lengths: Array) -> tuple[Array, Array]:
+    """Return, for each element of runs laid end to end, its run and its place in that run."""
+    run = np.repeat(np.arange(len(lengths)), lengths)
+    return run, np.arange(len(run)) - starts_of(lengths)[run]
+
+
+def distinct_rows(rows: Array) -> tuple[Array, Array]:
+    """Return the distinct rows in order of first appearance, and which of them each row is."""
+    rows = np.ascontiguousarray(rows + rows.dtype.type(0))  # adding 0 turns -0.0 into 0.0
+    keys = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
+    _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    rank = np.empty_like(first)
+    rank[np.argsort(first)] = np.arange(len(first))
+    return rows[np.sort(first)], rank[which]

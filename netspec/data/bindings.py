@@ -1,0 +1,217 @@
+"""Bindings, which turn a table's cells into vectors for a layer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from netspec.data.arrays import distinct_rows, starts_of
+from netspec.data.codes import Code
+from netspec.data.materials import Materials
+from netspec.data.table import NOTHING, Column, Table
+from netspec.errors import InputError, Position, unknown
+from netspec.formulas.evaluate import Array
+from netspec.limits import PATTERN_NUMBERS
+from netspec.spec.data import Binding
+from netspec.spec.tree import Text, parse, place
+
+NONE = -1  # in place of a vector's number: this event has no input, or no target
+HELD = 0  # in place of a sequence's length: one vector lasts for all the item's events
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """What a binding gives for each row of a table: a sequence of vectors, or one vector that is held."""
+
+    column: Column  # whose cells the sequences follow
+    vectors: Array  # [vector, unit]; NaN marks a unit without a value
+    numbers: Array  # the cells' sequences end to end, as rows of `vectors`
+    lengths: Array  # per cell
+
+    def row_lengths(self) -> Array:
+        return self.lengths[self.column.index]
+
+    def at_events(self, row: Array, position: Array) -> Array:
+        """Return the vector's number for events given by their row and their position in it."""
+        cell = self.column.index[row]
+        return self.numbers[starts_of(np.maximum(self.lengths, 1))[cell] + position * (self.lengths[cell] != HELD)]
+
+    def place_of(self, vector: int) -> Position | None:
+        ends = np.cumsum(np.maximum(self.lengths, 1))
+        return self.column.places[int(np.searchsorted(ends, np.argmax(self.numbers == vector), side="right"))]
+
+
+def bind(materials: Materials, table: Table, binding: Binding, layer: str, size: int) -> Sequences:
+    if binding.constant is not None:
+        column = Column(layer, [""], [binding.place()], np.zeros(len(table), int))
+        return _held(column, np.full((1, size), binding.constant))
+    columns = [column.compact() for column in bound_columns(table, binding)]
+    if binding.code is None:
+        sequences = _numeric_cells(columns[0], layer, size) if binding.column else _numeric_columns(columns)
+    else:
+        sequences = _coded(columns, materials.code(binding.code), binding, size)
+    if sequences.vectors.shape[1] != size:
+        message = f'this binding gives {sequences.vectors.shape[1]} numbers, and layer "{layer}" has {size} units.'
+        raise InputError(message, binding.place())
+    return _without_repeats(sequences)
+
+
+def bound_columns(table: Table, binding: Binding) -> list[Column]:
+    names = binding.column or binding.columns or []
+    if isinstance(names, str) and binding.columns and names not in table.columns and ".." in names:
+        order = list(table.columns)
+        first, last = (order.index(table.column(end.strip(), place(names)).name) for end in names.split("..", 1))
+        if first > last:
+            raise InputError(f'"{order[first]}" comes after "{order[last]}" in table "{table.name}".', place(names))
+        names = order[first : last + 1]
+    return [table.column(name) for name in ([names] if isinstance(names, str) else names)]
+
+
+def numbers_per_event(column: Column) -> Sequences:
+    """Read cells that hold one number for each event, or one for all of them."""
+    column = column.compact()
+    cells = [
+        [column.number(i, part) for part in _as_list(column, i)] or column.fail(i, "the cell is empty.")
+        for i in range(len(column.cells))
+    ]
+    values = np.array([[number] for numbers in cells for number in numbers])
+    lengths = np.array([len(numbers) if len(numbers) > 1 else HELD for numbers in cells])
+    return Sequences(column, values, np.arange(len(values)), lengths)
+
+
+def _held(column: Column, vectors: Array) -> Sequences:
+    return Sequences(column, vectors, np.arange(len(vectors)), np.full(len(vectors), HELD))
+
+
+def _without_repeats(sequences: Sequences) -> Sequences:
+    """Number only the distinct vectors that are used, so that equal inputs can be recognised as equal."""
+    vectors, numbers = sequences.vectors, sequences.numbers
+    used = np.unique(numbers[numbers != NONE])
+    if vectors.dtype.kind == "f":
+        used = used[~np.isnan(vectors[used]).all(axis=1)]
+    distinct, which = distinct_rows(vectors[used])
+    renumbered = np.full(len(vectors) + 1, NONE)
+    renumbered[used] = which
+    return replace(sequences, vectors=distinct, numbers=renumbered[numbers])
+
+
+def _combinations(columns: list[Column]) -> tuple[Column, Array]:
+    """Return a column with a cell for each distinct combination of cells, and those combinations."""
+    combinations, index = distinct_rows(np.column_stack([column.index for column in columns]))
+    places = [columns[0].places[cell] for cell in combinations[:, 0].tolist()]
+    name = columns[0].name if len(columns) == 1 else f"{columns[0].name}..{columns[-1].name}"
+    return Column(name, [""] * len(places), places, index), combinations
+
+
+def _is_missing(value: object) -> bool:
+    """Tell a value that is deliberately absent. An empty cell in a file is more likely an accident."""
+    return value in (NOTHING, "null", "Null", "NULL", "~") or (value == "" and isinstance(value, Text))
+
+
+def _number_or_nan(column: Column, cell: int, value: object) -> float:
+    return np.nan if _is_missing(value) else column.number(cell, value)
+
+
+def _numeric_columns(columns: list[Column]) -> Sequences:
+    values = [
+        np.array([_number_or_nan(column, i, cell) for i, cell in enumerate(column.cells)])[column.index]
+        for column in columns
+    ]
+    first = columns[0]
+    places = [first.places[cell] for cell in first.index.tolist()]
+    rows = Column(f"{first.name}..{columns[-1].name}", [""] * len(places), places, np.arange(len(places)))
+    return _held(rows, np.column_stack(values))
+
+
+def _as_list(column: Column, cell: int) -> list[Any]:
+    """Return a cell's parts. In a file they are written with spaces between, or in brackets as in YAML."""
+    value = column.cells[cell]
+    if isinstance(value, str) and value.startswith("["):
+        try:
+            return list(parse(value, str(column.places[cell]), numbered=False))
+        except InputError:
+            column.fail(cell, f'the list "{value[:40]}" cannot be read. Are its brackets closed?')
+    return (value.split() or [value]) if isinstance(value, str) else value
+
+
+def _numeric_cells(column: Column, layer: str, size: int) -> Sequences:
+    PATTERN_NUMBERS.check(len(column.cells) * size, f'the input or target of "{layer}"', column.places[0])
+    vectors: list[list[float]] = []
+    lengths = []
+    for cell, value in enumerate(column.cells):
+        parts = _as_list(column, cell)
+        all_missing = bool(parts) and all(map(_is_missing, parts))
+        if _is_missing(value):
+            events, length = [value], HELD
+        elif any(isinstance(part, list) for part in parts) or (all_missing and len(parts) != size):
+            events, length = list(parts), len(parts)
+        else:
+            events, length = [parts], HELD
+        lengths.append(length)
+        for event in events:
+            if not isinstance(event, list) and not _is_missing(event):
+                column.fail(cell, f'"{event}" stands among lists. Each event is a list of numbers, or null.')
+            vector = (
+                [_number_or_nan(column, cell, part) for part in event] if isinstance(event, list) else [np.nan] * size
+            )
+            if len(vector) != size:
+                column.fail(cell, f'this gives {len(vector)} number(s), and layer "{layer}" has {size} unit(s).')
+            vectors.append(vector)
+    return Sequences(column, np.array(vectors), np.arange(len(vectors)), np.array(lengths))
+
+
+def _look_up(column: Column, code: Code, tokens: Callable[[int], list[str]], blank: int) -> list[list[int]]:
+    """Return each cell's words as rows of the code."""
+    rows = code.row_of | {NOTHING: blank}
+    cells = []
+    for cell in range(len(column.cells)):
+        try:
+            cells.append([rows[token] for token in tokens(cell)])
+        except KeyError as error:
+            column.fail(cell, f'in code "{code.name}", {unknown("word", error.args[0], code.words)}')
+        if not cells[-1]:
+            column.fail(cell, f'the cell is empty. Write "{NOTHING}" to mean no word.')
+    return cells
+
+
+def _coded(columns: list[Column], code: Code, binding: Binding, size: int) -> Sequences:
+    column = columns[0]
+
+    def tokens(cell: int) -> list[str]:
+        return list("".join(column.words(cell))) if binding.split == "letters" else column.words(cell)
+
+    if binding.column and binding.as_ == "events":
+        cells = _look_up(column, code, tokens, blank=NONE)
+        numbers = np.array([row for rows in cells for row in rows])
+        return Sequences(column, code.vectors, numbers, np.array([len(rows) for rows in cells]))
+    # Within a held vector, "_" is an empty slot: all zeros, unless the code has a vector for it.
+    padded = np.concatenate([code.vectors, np.zeros_like(code.vectors[:1])])
+    blank = code.row_of.get(NOTHING, len(code.words))
+    if binding.columns:
+        return _side_by_side(columns, code, padded, blank)
+    cells = _look_up(column, code, tokens, blank)
+    PATTERN_NUMBERS.check(len(cells) * size, "this binding", binding.place())
+    if binding.as_ == "set":
+        return _held(column, np.array([padded[rows].max(axis=0) for rows in cells]))
+    slots = max(1, size // code.size)
+    for cell, rows in enumerate(cells):
+        if len(rows) > slots:
+            column.fail(
+                cell, f'"{column.cells[cell]}" needs {len(rows)} slots of {code.size} units; the layer has {slots}.'
+            )
+    filled = np.array([rows + [blank] * (slots - len(rows)) for rows in cells])
+    return _held(column, padded[filled].reshape(len(cells), -1))
+
+
+def _side_by_side(columns: list[Column], code: Code, padded: Array, blank: int) -> Sequences:
+    combined, combinations = _combinations(columns)
+    PATTERN_NUMBERS.check(len(combinations) * len(columns) * code.size, "this binding", combined.places[0])
+    slots = []
+    for column, cells in zip(columns, combinations.T, strict=True):
+        words = _look_up(column, code, column.words, blank)
+        for cell, rows in enumerate(words):
+            if len(rows) > 1:
+                column.fail(cell, f'"{column.cells[cell]}" is several words; each of `columns` holds one.')
+        slots.append(padded[np.array(words)[cells, 0]])
+    return _held(combined, np.concatenate(slots, axis=1))

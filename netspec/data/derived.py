@@ -1,0 +1,136 @@
+"""Tables made from other tables: `from`, `cross`, `where`, `each`, `sample`, `shuffle` and `unroll`."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from netspec.data.arrays import distinct_rows, starts_of, unpack
+from netspec.data.table import Cell, Column, Table
+from netspec.errors import InputError, Position, listing, unknown
+from netspec.formulas.evaluate import Array
+from netspec.limits import TABLE_ROWS
+from netspec.spec.tree import place
+
+_REFERENCE = re.compile(r"\$(?:\$|\{([^}]+)\}|([^\W\d]\w*(?:\.\w+)*))")
+
+
+def end_to_end(name: str, tables: Sequence[Table], at: Position | None) -> Table:
+    shared = [key for key in tables[0].columns if all(key in table.columns for table in tables)]
+    if not shared:
+        raise InputError(f'table "{name}": {listing(table.name for table in tables)} share no column.', at)
+    TABLE_ROWS.check(sum(map(len, tables)), f'table "{name}"', at)
+    return Table(name, {key: Column.joined(key, [table.columns[key] for table in tables]) for key in shared})
+
+
+def crossed(name: str, tables: Mapping[str, Table], at: Position | None) -> Table:
+    sizes = [len(table) for table in tables.values()]
+    TABLE_ROWS.check(math.prod(sizes), f'table "{name}"', at)
+    rows = np.unravel_index(np.arange(math.prod(sizes)), sizes)
+    columns = [
+        column.take(taken, f"{prefix}.{key}")
+        for (prefix, table), taken in zip(tables.items(), rows, strict=True)
+        for key, column in table.columns.items()
+    ]
+    return Table(name, {column.name: column for column in columns})
+
+
+def matching(columns: Mapping[str, Array], where: Mapping[str, Sequence[str]], rows: int, subject: str) -> Array:
+    """Return which rows have one of the wanted values in every named column. None at all is an error."""
+    keep = np.ones(rows, bool)
+    for key, wanted in where.items():
+        choices = set(wanted)
+        matches = np.fromiter((text in choices for text in columns[key]), bool, rows)
+        keep &= matches
+        if not keep.any():
+            hint = (
+                ""
+                if matches.any() or not wanted
+                else f' In "{key}", {unknown("value", wanted[0], dict.fromkeys(columns[key]))}'
+            )
+            raise InputError(f"{subject}: no row is left by `where`.{hint}", place(next(iter(wanted), key)))
+    return keep
+
+
+def filtered(table: Table, where: Mapping[str, Sequence[str]]) -> Table:
+    texts = {key: table.column(key).texts() for key in where}
+    return table.take(np.flatnonzero(matching(texts, where, len(table), f'table "{table.name}"')))
+
+
+def expanded(table: Table, mappings: Sequence[Mapping[str, Any]], at: Position | None) -> Table:
+    """Give each row once per mapping, with the mapping's columns set."""
+    TABLE_ROWS.check(len(table) * len(mappings), f'table "{table.name}"', at)
+    versions = [
+        table.columns | {str(key): _filled(table, str(key), template) for key, template in mapping.items()}
+        for mapping in mappings
+    ]
+    names = list(dict.fromkeys(key for version in versions for key in version))
+    for mapping, version in zip(mappings, versions, strict=True):
+        if missing := [key for key in names if key not in version]:
+            message = f'table "{table.name}": this mapping does not set {listing(missing)}, which another one adds.'
+            raise InputError(message, place(next(iter(mapping), None)) or at)
+    interleaved = np.arange(len(table) * len(mappings)).reshape(len(mappings), -1).T.ravel()
+    columns = {key: Column.joined(key, [version[key] for version in versions]).take(interleaved) for key in names}
+    return Table(table.name, columns)
+
+
+def _filled(table: Table, name: str, template: Any) -> Column:
+    """Return the column that a value under `each` gives, with every $column read from the incoming row."""
+    if isinstance(template, dict):
+        raise InputError(f'column "{name}": a cell is a value or a list, not a mapping.', place(template))
+    if isinstance(template, list):
+        pieces: list[str | Column] = [_filled(table, name, part) for part in template]
+    else:
+        pieces = _pieces(table, template)
+        if len(pieces) == 1 and isinstance(pieces[0], Column):
+            return pieces[0]
+    columns = [piece for piece in pieces if isinstance(piece, Column)]
+    combinations, index = distinct_rows(np.column_stack([np.zeros(len(table), int), *(c.index for c in columns)]))
+    cells: list[Cell] = []
+    for combination in combinations[:, 1:].tolist():
+        numbers = iter(combination)
+        parts: list[Any] = [piece.cells[next(numbers)] if isinstance(piece, Column) else piece for piece in pieces]
+        if isinstance(template, list):
+            cells.append(parts)
+        elif all(isinstance(part, str) for part in parts):
+            cells.append("".join(parts) if columns or "$" in template else template)
+        else:
+            raise InputError(f'"{template}" puts a list into text.', place(template))
+    return Column(name, cells, [place(template)] * len(cells), index)
+
+
+def _pieces(table: Table, template: str) -> list[str | Column]:
+    pieces: list[str | Column] = []
+    done = 0
+    for match in _REFERENCE.finditer(template):
+        pieces.append(template[done : match.start()])
+        name = match[1] or match[2]
+        pieces.append(table.column(name, place(template)) if name else "$")
+        done = match.end()
+    return [piece for piece in (*pieces, template[done:]) if not isinstance(piece, str) or piece]
+
+
+def sampled(table: Table, count: int, random: np.random.Generator, at: Position | None) -> Table:
+    """Draw rows without replacement, keeping their order. To get more than there are, start again when all are used."""
+    TABLE_ROWS.check(count, f'table "{table.name}"', at)
+    rounds, rest = divmod(count, len(table))
+    drawn = np.sort(random.choice(len(table), rest, replace=False))
+    return table.take(np.concatenate([np.tile(np.arange(len(table)), rounds), drawn]))
+
+
+def unrolled(table: Table, key: str) -> Table:
+    """Give a row for each word in a column."""
+    column = table.column(key).compact()
+    words = [column.words(cell) for cell in range(len(column.cells))]
+    lengths = np.array([len(sequence) for sequence in words])
+    total = int(lengths[column.index].sum())
+    TABLE_ROWS.check(total, f'table "{table.name}"', place(key))
+    if total == 0:
+        raise InputError(f'table "{table.name}": the column "{key}" has no words to unroll.', place(key))
+    rows, position = unpack(lengths[column.index])
+    places = [at for at, sequence in zip(column.places, words, strict=True) for _ in sequence]
+    every_word = Column.of(column.name, [word for sequence in words for word in sequence], places)
+    single_words = every_word.take(starts_of(lengths)[column.index[rows]] + position)
+    return Table(table.name, table.take(rows).columns | {str(key): single_words})

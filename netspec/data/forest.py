@@ -1,0 +1,125 @@
+"""A batch laid out as a forest: nodes grouped by tick, each with its parent on the tick before.
+
+A delayed read is then a gather by parent, whether the items are plain sequences, share their beginnings, or form
+one stream. `grow` is plain Python over arrays, which the CPU backend compiles.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netspec.data.arrays import distinct_rows
+from netspec.formulas.evaluate import Array
+
+# The rows of Forest.indices. Each set of batch rows has two of its own after these, and the lookups come last.
+PARENT, ERROR_PARENT, SERIAL, LAST, FIRST_OF_SETS = range(5)
+ROOT = -1  # the parent of a node that has none
+
+
+class Moments(NamedTuple):
+    """What a forest is grown from. Set 0 of batch rows is the nodes; each other set selects some moments."""
+
+    first: Array  # per item, and then the total
+    prefix: Array  # per moment, equal where the network must be in the same state; empty if nothing is shared
+    selected: Array  # [set - 1, moment]
+    lookups: Array  # [lookup, moment]: what an index holds for a batch row that stands for the moment
+    lookup_sets: Array  # per lookup, the set of rows it is for
+    is_stream: bool
+
+
+class Forest(NamedTuple):
+    indices: Array  # [index, row]
+    rows: Array  # per set, how many rows it has now
+    tick_starts: Array  # the first node of each tick, and then the total
+    node_of_prefix: Array
+    growing: Array  # [3, item]: the moment, the last node and the serial number of each item that goes on
+    last_moments: Array
+
+
+def empty_forest(moments: Moments, capacity: int) -> Forest:
+    sets = 1 + len(moments.selected)
+    return Forest(
+        indices=np.zeros((FIRST_OF_SETS + 2 * sets + len(moments.lookups), capacity), np.int32),
+        rows=np.zeros(sets, np.int64),
+        tick_starts=np.zeros(capacity + 1, np.int64),
+        node_of_prefix=np.zeros(int(moments.prefix.max(initial=0)) + 1, np.int32),
+        growing=np.zeros((3, capacity), np.int64),
+        last_moments=np.zeros(capacity, np.int64),
+    )
+
+
+def shared_prefixes(first: Array, given: list[Array]) -> Array:
+    """Number the moments so that two match if their items have been `given` the same up to then."""
+    symbol = distinct_rows(np.column_stack([np.zeros(first[-1], np.int32), *given]))[1]
+    symbols = int(symbol.max()) + 1
+    prefix = np.zeros(first[-1], np.int32)
+    moments, ends, history, count = first[:-1], first[1:], np.zeros(len(first) - 1, np.int64), 0
+    while len(moments):
+        distinct, history = np.unique(history * symbols + symbol[moments], return_inverse=True)
+        prefix[moments] = count + history
+        count += len(distinct)
+        goes_on = moments + 1 < ends
+        moments, ends, history = moments[goes_on] + 1, ends[goes_on], history[goes_on]
+    return prefix
+
+
+def grow(forest: Forest, moments: Moments, items: Array, start: int, serial: int) -> tuple[int, int, int]:
+    """Lay out as many of `items[start:]` as fit. Moments get serial numbers in order of presentation.
+
+    Return where the next part starts, the number of ticks, and the next serial number.
+    """
+    indices, rows, growing = forest.indices, forest.rows, forest.growing
+    stop, room = start, indices.shape[1]
+    while stop < len(items):
+        first, end = moments.first[items[stop]], moments.first[items[stop] + 1]
+        room -= end - first
+        if room < 0:
+            break
+        slot = stop - start
+        growing[0, slot], growing[1, slot], growing[2, slot], forest.last_moments[slot] = first, ROOT, serial, end - 1
+        serial += end - first
+        stop += 1
+    for row_set in range(len(rows)):
+        rows[row_set] = 0
+    shares = len(moments.prefix) > 0
+    ticks, nodes, low, high = 0, 0, 0, stop - start
+    while low < high:
+        tick_start = forest.tick_starts[ticks] = nodes
+        ticks += 1
+        going_on = low
+        for slot in range(low, low + 1 if moments.is_stream else high):
+            moment, parent = growing[0, slot], growing[1, slot]
+            node = forest.node_of_prefix[moments.prefix[moment]] if shares else ROOT
+            # node_of_prefix is never cleared, so an entry counts only if the node it names has this prefix.
+            if not (
+                tick_start <= node < nodes and moments.prefix[indices[FIRST_OF_SETS, node]] == moments.prefix[moment]
+            ):
+                node = nodes
+                nodes += 1
+                indices[PARENT, node] = node - 1 if moments.is_stream else parent
+                indices[ERROR_PARENT, node] = parent
+                indices[SERIAL, node] = growing[2, slot]
+                indices[FIRST_OF_SETS, node] = moment
+                if shares:
+                    forest.node_of_prefix[moments.prefix[moment]] = node
+            for row_set in range(1, len(rows)):
+                if moments.selected[row_set - 1, moment]:
+                    indices[FIRST_OF_SETS + 2 * row_set, rows[row_set]] = moment
+                    indices[FIRST_OF_SETS + 2 * row_set + 1, rows[row_set]] = node
+                    rows[row_set] += 1
+            if moment < forest.last_moments[slot]:
+                growing[0, going_on], growing[1, going_on] = moment + 1, node
+                growing[2, going_on], forest.last_moments[going_on] = growing[2, slot] + 1, forest.last_moments[slot]
+                going_on += 1
+        if not moments.is_stream:
+            high = going_on
+        elif going_on == low:
+            low += 1
+    rows[0] = forest.tick_starts[ticks] = nodes
+    indices[LAST, 0] = nodes - 1
+    for lookup in range(len(moments.lookups)):
+        row_set = moments.lookup_sets[lookup]
+        for row in range(rows[row_set]):
+            moment = indices[FIRST_OF_SETS + 2 * row_set, row]
+            indices[FIRST_OF_SETS + 2 * len(rows) + lookup, row] = moments.lookups[lookup, moment]
+    return stop, ticks, serial

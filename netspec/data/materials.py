@@ -1,0 +1,79 @@
+"""All the tables and codes of one network, each built when it is first needed."""
+
+from netspec.data import derived
+from netspec.data.codes import Code, file_code, localist_code, random_code
+from netspec.data.sources import file_table, inline_table
+from netspec.data.table import NOTHING, Table
+from netspec.errors import InputError, listing
+from netspec.spec.data import TableSpec
+from netspec.spec.model import Spec
+from netspec.spec.tree import place
+from netspec.streams import stream
+
+
+class Materials:
+    def __init__(self, spec: Spec, seed: int) -> None:
+        self.spec = spec
+        self.seed = seed
+        self._tables: dict[str, Table] = {}
+        self._codes: dict[str, Code] = {}
+
+    def table(self, name: str, needed_by: tuple[str, ...] = ()) -> Table:
+        if name in needed_by:
+            raise InputError(f"tables are made from each other in a loop: {listing((*needed_by, name))}.", place(name))
+        if name not in self._tables:
+            spec = self.spec.data[name]
+            parents = {parent: self.table(parent, (*needed_by, name)) for parent in spec.parents}
+            self._tables[name] = self._derive(_source(str(name), spec, parents), spec)
+        return self._tables[name]
+
+    def _derive(self, table: Table, spec: TableSpec) -> Table:
+        seed = self.seed if spec.seed is None else spec.seed
+        if spec.where:
+            table = derived.filtered(table, spec.where)
+        if spec.each:
+            table = derived.expanded(table, spec.each, spec.place("each"))
+        if spec.sample:
+            table = derived.sampled(table, spec.sample, stream(seed, "sample", table.name), spec.place("sample"))
+        if spec.shuffle:
+            table = table.take(stream(seed, "shuffle", table.name).permutation(len(table)))
+        return derived.unrolled(table, spec.unroll) if spec.unroll else table
+
+    def code(self, name: str) -> Code:
+        if name not in self._codes:
+            spec = self.spec.codes[name]
+            if spec.file is not None:
+                code = file_code(name, spec.file, spec.place("file"))
+            elif spec.size is None:
+                code = localist_code(name, self._words(name), spec.place())
+            else:
+                seed = self.seed if spec.seed is None else spec.seed
+                code = random_code(name, self._words(name), spec.size, spec.active, seed, spec.place())
+            self._codes[name] = code
+        return self._codes[name]
+
+    def _words(self, code: str) -> list[str]:
+        words = self.spec.codes[code].words
+        if isinstance(words, str):
+            table, _, key = words.partition(".")
+            column = self.table(table).column(key, place(words)).compact()
+            distinct = {word for cell in range(len(column.cells)) for word in column.words(cell)} - {NOTHING}
+            if not distinct:
+                raise InputError(f'code "{code}": {words} holds no words.', place(words))
+            return sorted(distinct)
+        seen: dict[str, None] = {}
+        for word in words or ():
+            if word in seen:
+                raise InputError(f'code "{code}": "{word}" is listed twice.', place(word))
+            seen[str(word)] = None
+        return list(seen)
+
+
+def _source(name: str, spec: TableSpec, parents: dict[str, Table]) -> Table:
+    if spec.rows is not None:
+        return inline_table(name, spec.rows, spec.place("rows"))
+    if spec.file is not None:
+        return file_table(name, spec.file, spec.place("file"))
+    if spec.cross:
+        return derived.crossed(name, {key: parents[table] for key, table in spec.cross.items()}, spec.place("cross"))
+    return derived.end_to_end(name, [parents[table] for table in spec.from_], spec.place("from"))

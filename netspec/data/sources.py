@@ -1,0 +1,91 @@
+"""Tables and matrices from the rows of a file or of the spec."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from netspec.data.delimited import Row, read_delimited
+from netspec.data.table import Column, Table
+from netspec.errors import InputError, Position, listing, shown
+from netspec.formulas.evaluate import Array
+from netspec.spec.tree import Map, place
+
+
+def inline_table(name: str, rows: list[dict[str, Any]], at: Position | None) -> Table:
+    names = list(dict.fromkeys(key for row in rows for key in row))
+    if not names:
+        raise InputError(f'table "{name}": its rows have no columns.', at)
+    for row in rows:
+        if missing := [key for key in names if key not in row]:
+            raise InputError(
+                f'table "{name}": this row lacks {listing(missing)}, which other rows have. Write null for no value.',
+                place(next(iter(row), None)) or at,
+            )
+        for key, cell in row.items():
+            if isinstance(cell, Map):
+                raise InputError(f'column "{key}": a cell is a value or a list, not a mapping.', cell.at)
+    cells = {str(key): [row[key] for row in rows] for key in names}
+    return Table(name, {key: Column.of(key, column, [place(cell) for cell in column]) for key, column in cells.items()})
+
+
+def file_table(name: str, path: Path, named_at: Position | None) -> Table:
+    header, *rows = read_grid(path, named_at)
+    if not rows:
+        raise InputError(f'"{shown(path)}" has a header and no rows.', header.at)
+    if repeated := [key for key, count in Counter(header.cells).items() if key and count > 1]:
+        raise InputError(f"the header has {listing(repeated)} more than once.", header.at)
+    places = [row.at for row in rows]
+    columns = zip(header.cells, zip(*(row.cells for row in rows), strict=True), strict=True)
+    # A column with no name, such as the row numbers that R and pandas write, cannot be referred to.
+    return Table(name, {key: Column.of(key, cells, places) for key, cells in columns if key})
+
+
+def read_grid(path: Path, named_at: Position | None) -> list[Row]:
+    """Return a file's rows from the header on, all of one length, without titles above or empty columns beside."""
+    rows = read_delimited(path, named_at)
+    if not rows:
+        raise InputError(f'"{shown(path)}" is empty.', named_at)
+    rows = _without_titles(rows)
+    header = rows[0].cells
+    width = max(place for place, cell in enumerate(header) if cell) + 1
+    for at, cells in rows:
+        if len(cells) < width:
+            raise InputError(
+                f"this row has {len(cells)} of the {width} cells on line {rows[0].at.line}: it stops before the column "
+                f'"{header[len(cells)]}".',
+                at,
+            )
+        if len(cells) > width:
+            if any(cells[width:]):
+                raise InputError(
+                    f"this row has more cells than the {width} on line {rows[0].at.line}. "
+                    "Is there a decimal comma, or a comma in text that is not in quotes?",
+                    at,
+                )
+            del cells[width:]
+    while not any(row.cells[0] for row in rows):
+        for row in rows:
+            del row.cells[0]
+    return rows
+
+
+def _without_titles(rows: list[Row]) -> list[Row]:
+    """Drop leading rows that hold one cell, if the rows below them hold several."""
+    filled = [sum(map(bool, row.cells)) for row in rows[:40]]
+    titles = next((number for number, count in enumerate(filled) if count > 1), 0)
+    is_index_header = titles == 1 and not rows[0].cells[0] and filled[1] == 2
+    return (
+        rows[titles:]
+        if 2 * sum(count > 1 for count in filled) >= len(filled) - titles + 1 > 2 and not is_index_header
+        else rows
+    )
+
+
+def numbers_of(rows: list[Row], first_column: int = 0) -> Array:
+    """Return the cells of a grid as a matrix."""
+    places = [row.at for row in rows]
+    cells = list(zip(*(row.cells for row in rows), strict=True))
+    columns = [Column.of(str(number + 1), cells[number], places) for number in range(first_column, len(cells))]
+    return np.column_stack([column.numbers() for column in columns])

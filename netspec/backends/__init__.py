@@ -1,0 +1,1 @@
+"""What runs a program. A backend knows operations and formulas, never layers or models."""

@@ -1,0 +1,98 @@
+"""Turning a generated module into machine code, and keeping that on disk for the next run."""
+
+import contextlib
+import hashlib
+import logging
+import os
+import threading
+from functools import cache
+from pathlib import Path
+
+import llvmlite
+import llvmlite.binding as llvm
+import platformdirs
+
+from netspec.files import write_bytes
+
+_lock = threading.Lock()
+_DIGEST_SIZE = hashlib.sha256().digest_size
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    return Path(chosen) / "netspec-kernels" if chosen else platformdirs.user_cache_path("netspec", appauthor=False)
+
+
+@cache
+def announce_compiling() -> None:
+    logging.getLogger("netspec").info("Compiling for this machine. That takes a few seconds, and happens once.")
+
+
+@cache
+def _processor() -> tuple[str, str]:
+    """Return the processor to compile for, and its features. Numba's own settings can name another."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    if name := os.environ.get("NUMBA_CPU_NAME"):
+        return name, os.environ.get("NUMBA_CPU_FEATURES", "")
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def is_x86() -> bool:
+    return llvm.get_process_triple().startswith("x86_64")
+
+
+def vector_registers() -> tuple[int, int]:
+    """Return the size of a vector register in bytes, and how many there are."""
+    features = _processor()[1].split(",")
+    if "+avx512f" in features:
+        return 64, 32
+    return (32, 16) if "+avx" in features else (16, 16 if is_x86() else 32)
+
+
+def _target_machine() -> llvm.TargetMachine:
+    name, features = _processor()
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(name, features, opt=2, jit=True)
+
+
+@cache
+def _engine() -> llvm.ExecutionEngine:
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+
+
+@cache
+def load(source: str, function: str) -> int:
+    """Return the address of a function, given as the text of an LLVM module."""
+    name = "kernel_" + hashlib.sha256(repr((source, _processor(), llvmlite.__version__)).encode()).hexdigest()[:32]
+    path = cache_folder() / f"{name}.bin"
+    with _lock:
+        code = _read(path)
+        if code is None:
+            code = _compile(source.replace(f'@"{function}"', f'@"{name}"'))
+            with contextlib.suppress(OSError):  # without a cache that can be written to, each run compiles
+                write_bytes(path, hashlib.sha256(code).digest() + code)
+        _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
+        _engine().finalize_object()
+        return _engine().get_function_address(name)
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    digest, code = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
+    return code if hashlib.sha256(code).digest() == digest else None
+
+
+def _compile(source: str) -> bytes:
+    target = _target_machine()
+    module = llvm.parse_assembly(source)
+    module.triple, module.data_layout = target.triple, str(target.target_data)
+    module.verify()
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    # The loops are vectorised and unrolled as written; LLVM's own attempts only cost compile time.
+    options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
+    builder = llvm.create_pass_builder(target, options)
+    builder.getModulePassManager().run(module, builder)
+    return target.emit_object(module)

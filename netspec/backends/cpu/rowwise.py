@@ -1,0 +1,149 @@
+"""The kernel for a group of maps, gathers, scatters and reductions: one pass over rows, a vector at a time.
+
+Rows are padded to whole vectors. What the padding holds is of no account, as only reductions look across units.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+
+from netspec.backends.cpu.builder import I32, Int, Kernel, Variable, Vector
+from netspec.backends.cpu.render import render
+from netspec.formulas.expression import substitute, value_only
+from netspec.program.ops import NODES, Buffer, Fused, Gather, Index, Map, Reduce, RowOp, Scatter
+
+_MANY = 2  # stands for any width above 1
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A group without its names and sizes, so that all groups alike share a kernel."""
+
+    ops: tuple[RowOp, ...]
+    stored: tuple[Buffer, ...]  # the arguments: the width, then each one's address and stride, then the indices
+    indices: tuple[Index, ...]
+
+
+@cache
+def _placeholder(number: int, has_rows: bool, has_units: bool) -> Buffer:
+    return Buffer(f"buffer {number}", NODES if has_rows else 1, _MANY if has_units else 1)
+
+
+def outline(group: Fused) -> tuple[Outline, list[Buffer], list[Index]]:
+    """Return a group's outline, and the buffers and indices to call its kernel with."""
+    buffers = list(dict.fromkeys(buffer for op in group.ops for buffer in (*op.reads, op.out)))
+    # A wide buffer with one row is repeated by a stride of 0, and so needs no kernel of its own.
+    names = {b: _placeholder(n, b.rows != 1 or b.width > 1, b.width > 1) for n, b in enumerate(buffers)}
+    used = dict.fromkeys(op.index for op in group.ops if isinstance(op, Gather | Scatter))
+    indices = {index: Index(f"index {number}", NODES) for number, index in enumerate(used)}
+
+    def renamed(op: RowOp) -> RowOp:
+        match op:
+            case Map():
+                return Map(names[op.out], substitute(value_only(op.formula), names))  # type: ignore[arg-type]
+            case Gather():
+                return Gather(
+                    names[op.out], names[op.source], indices[op.index], None if op.fill is None else names[op.fill]
+                )
+            case Scatter():
+                return Scatter(names[op.out], names[op.source], indices[op.index])
+        return replace(op, out=names[op.out], source=names[op.source])
+
+    stored = [buffer for buffer in buffers if buffer not in group.private]
+    shape = Outline(tuple(map(renamed, group.ops)), tuple(names[b] for b in stored), tuple(indices.values()))
+    return shape, stored, list(indices)
+
+
+@cache
+def rowwise_kernel(group: Outline, dtype: np.dtype[Any]) -> int:
+    return _RowwiseKernel(group, dtype).build()
+
+
+class _RowwiseKernel:
+    def __init__(self, group: Outline, dtype: np.dtype[Any]) -> None:
+        self.ops = group.ops
+        self.kernel = kernel = Kernel(dtype)
+        self.width = kernel.argument()
+        self.memory = {buffer: (kernel.address_argument(), kernel.argument()) for buffer in group.stored}
+        self.indices = {index: kernel.address_argument() for index in group.indices}
+        elementwise = [b for op in group.ops if not isinstance(op, Gather) for b in op.reads]
+        self.narrow_inputs = [b for b in dict.fromkeys(elementwise) if b.width == 1 and b in self.memory]
+        self.across_units = [op for op in group.ops if isinstance(op, Reduce) and op.out.width == 1]
+        self.partial: dict[Reduce, Variable] = {}
+
+    def build(self) -> int:
+        kernel = self.kernel
+        numbers = {b: kernel.broadcast(self.memory[b][0]) for b in self.narrow_inputs if b.rows == 1}
+        self._start([op for op in self.across_units if op.out.rows == 1])
+        with kernel.loop(kernel.low, kernel.high) as row:
+            rows = {buffer: address + row * stride for buffer, (address, stride) in self.memory.items()}
+            indexed = {op: self._indexed_row(op, row) for op in self.ops if isinstance(op, Gather | Scatter)}
+            per_row = {b: kernel.broadcast(rows[b]) for b in self.narrow_inputs if b.rows != 1}
+            self._start([op for op in self.across_units if op.out.rows != 1])
+            with kernel.loop(0, self.width, kernel.lanes) as unit:
+                self._vector(unit, rows, indexed, numbers | per_row)
+            for op in self.across_units:
+                if op.out.rows != 1:
+                    kernel.store(rows[op.out], self._across_lanes(op))
+        for op in self.across_units:
+            if op.out.rows == 1:
+                address = self.memory[op.out][0]
+                kernel.store(address, kernel.builder.fadd(kernel.load(address), self._across_lanes(op)))
+        return kernel.finish()
+
+    def _indexed_row(self, op: Gather | Scatter, row: Int) -> Int:
+        """Return the address of the row that an index names. A scatter to -1 lands in a spare row before the first."""
+        index = self.indices[op.index].integer(row, bits=32)
+        address, stride = self.memory[op.source if isinstance(op, Gather) else op.out]
+        if isinstance(op, Gather) and op.fill is not None:
+            return index.compare("<", 0).choose(self.memory[op.fill][0], address + index * stride)
+        return address + index * stride
+
+    def _vector(
+        self, unit: Int, rows: dict[Buffer, Int], indexed: dict[Any, Int], values: dict[Buffer, Vector]
+    ) -> None:
+        kernel, offset = self.kernel, unit * self.kernel.dtype.itemsize
+
+        def value_of(buffer: Buffer) -> Vector:
+            if buffer not in values:
+                values[buffer] = kernel.load(rows[buffer] + offset)
+            return values[buffer]
+
+        for op in self.ops:
+            if isinstance(op, Map):
+                values[op.out] = render(kernel, op.formula, value_of)
+            elif isinstance(op, Gather):
+                values[op.out] = kernel.load(indexed[op] + offset)
+            elif isinstance(op, Reduce) and op in self.partial:
+                counted = kernel.builder.select(self._real_lanes(unit), value_of(op.source), self._neutral(op))
+                self.partial[op].set(self._combine(op, self.partial[op].get(), counted))
+            else:
+                address = (indexed[op] if isinstance(op, Scatter) else rows[op.out]) + offset
+                kernel.store(address, kernel.builder.fadd(kernel.load(address), value_of(op.source)))
+        for op in self.ops:
+            if isinstance(op, Map | Gather) and op.out in rows:
+                kernel.store(rows[op.out] + offset, values[op.out])
+
+    def _real_lanes(self, unit: Int) -> Vector:
+        kernel = self.kernel
+        left = kernel.splat(kernel.builder.trunc((self.width - unit).value, I32))
+        return kernel.builder.icmp_signed("<", ir.Constant(left.type, list(range(kernel.lanes))), left)
+
+    def _start(self, reductions: list[Reduce]) -> None:
+        self.partial |= {op: Variable(self.kernel, self._neutral(op)) for op in reductions}
+
+    def _neutral(self, op: Reduce) -> Vector:
+        return self.kernel.constant(0 if op.kind == "total" else -np.inf)
+
+    def _combine(self, op: Reduce, a: Vector, b: Vector) -> Vector:
+        builder = self.kernel.builder
+        return builder.fadd(a, b) if op.kind == "total" else builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+    def _across_lanes(self, op: Reduce) -> Vector:
+        value, lanes = self.partial[op].get(), self.kernel.lanes
+        for distance in (lanes >> level for level in range(1, lanes.bit_length())):
+            value = self._combine(op, value, self.kernel.shuffle(value, value, [i ^ distance for i in range(lanes)]))
+        return value

@@ -1,0 +1,124 @@
+"""The backward pass, derived from the forward operations for any graph and every backend.
+
+Under truncation, error is kept apart by age: the number of ticks that it has travelled back. Each age has its own
+buffers, and the oldest goes no further. Under full backpropagation all error has age 0.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import networkx as nx
+
+from netspec.formulas.derivative import derivative
+from netspec.formulas.expression import ONE, ZERO, Expr, substitute, value_only
+from netspec.program.ops import (
+    ERROR_PARENT,
+    Buffer,
+    Gather,
+    Map,
+    Op,
+    Product,
+    Reduce,
+    Scatter,
+    SparseProduct,
+    crosses_ticks,
+)
+from netspec.program.tape import Tape
+
+
+def gradients(
+    tape: Tape, forward: Sequence[Op], loss: Buffer, by: Sequence[Buffer], oldest: int | None
+) -> list[Buffer]:
+    """Write the backward pass to the tape, and return the gradient of `loss` by each buffer."""
+    backward = _BackwardPass(tape, forward, loss, by, oldest)
+    for op in reversed(forward):
+        backward.pass_back(op)
+    return [tape.map(f"gradient of {buffer.name}", sum(backward.terms[buffer, 0], ZERO), buffer.shape) for buffer in by]
+
+
+class _BackwardPass:
+    def __init__(
+        self, tape: Tape, forward: Sequence[Op], loss: Buffer, by: Sequence[Buffer], oldest: int | None
+    ) -> None:
+        self.tape, self.oldest = tape, oldest
+        flow = nx.DiGraph((buffer, op.out) for op in forward for buffer in op.reads)
+        varying = set(by).union(*(nx.descendants(flow, buffer) for buffer in by if buffer in flow))
+        self.slopes = {op: _slopes(op, varying) for op in forward}
+        self.terms: dict[tuple[Buffer, int], list[Expr]] = defaultdict(list)  # of the error in a buffer, by age
+        self.terms[loss, 0].append(ONE)
+        # Error from the next tick is a term of a buffer's error before the operation that sends it has been reached.
+        self.from_next_tick: dict[tuple[Op, int], Buffer] = {}
+        self._foresee(loss, {op.out: op for op in forward})
+
+    def _foresee(self, loss: Buffer, writers: dict[Buffer, Op]) -> None:
+        reached, waiting = {(loss, 0)}, [(loss, 0)]
+        while waiting:
+            buffer, age = waiting.pop()
+            op = writers.get(buffer)
+            if op is None or (crosses_ticks(op) and age == self.oldest):
+                continue
+            for source in self.slopes[op]:
+                older = (age + (crosses_ticks(op) and self.oldest is not None)) * source.is_batched
+                if crosses_ticks(op):
+                    self.from_next_tick[op, age] = self.tape.buffer(f"later error in {source.name}", source.shape)
+                    self.terms[source, older].append(self.from_next_tick[op, age])
+                if (source, older) not in reached:
+                    reached.add((source, older))
+                    waiting.append((source, older))
+
+    def pass_back(self, op: Op) -> None:
+        errors = {
+            age: self._whole(sum(terms, ZERO), op)
+            for age in range(1 + (self.oldest or 0))
+            if (terms := self.terms.get((op.out, age)))
+        }
+        for source, slope in self.slopes[op].items():
+            if source.is_batched:
+                for age, error in errors.items():
+                    self._send(op, error, source, slope, age)
+            elif errors:  # error of every age reaches a weight alike, so it is summed before the costly step
+                self._send(op, self._whole(sum(errors.values(), ZERO), op), source, slope, 0)
+
+    def _whole(self, error: Expr, op: Op) -> Expr:
+        """Store an error that took work to compute, as several operands may need it."""
+        return self._stored(error, op) if error.args else error
+
+    def _stored(self, error: Expr, op: Op) -> Buffer:
+        return self.tape.map(f"error in {op.out.name}", error, op.out.shape)
+
+    def _send(self, op: Op, error: Expr, source: Buffer, slope: Expr, age: int) -> None:
+        if crosses_ticks(op):
+            if (op, age) in self.from_next_tick:
+                self.tape.emit(Scatter(self.from_next_tick[op, age], self._stored(error, op), ERROR_PARENT))
+        elif isinstance(op, Reduce) or (isinstance(op, Map) and source.shape == op.out.shape):
+            self.terms[source, age].append(error * slope)
+        else:
+            out = self.tape.buffer(f"error in {source.name} from {op.out.name}", source.shape)
+            self.terms[source, age].append(self.tape.emit(_adjoint(op, self._stored(error * slope, op), source, out)))
+
+
+def _adjoint(op: Op, error: Buffer, source: Buffer, out: Buffer) -> Op:
+    """Return the operation that carries the error in an operation's result back to one of its operands."""
+    match op:
+        case Map():  # the operand was repeated to fit
+            return Reduce(out, error)
+        case Gather():
+            return Scatter(out, error, op.index)
+        case SparseProduct():
+            return SparseProduct(out, error, op.table, op.index, transposed=True)
+        case Product() if source is op.a:
+            return Product(out, error, op.b, transpose_b=True)
+        case Product():
+            return Product(out, op.a, error, transpose_a=True)
+    raise TypeError(f"{op} does not occur in a forward pass")
+
+
+def _slopes(op: Op, varying: set[Buffer]) -> dict[Buffer, Expr]:
+    """Return the operands that error goes back to, each with the factor that it picks up on the way."""
+    operands = [buffer for buffer in op.reads if buffer in varying]
+    if not isinstance(op, Map):
+        return dict.fromkeys(operands, ONE)
+    # A slope such as y (1 - y) reads the stored result, where it can, and does not compute it again.
+    result = {value_only(op.formula): op.out} if value_only(op.formula).args else {}
+    slopes = {buffer: substitute(value_only(derivative(op.formula, buffer)), result) for buffer in operands}
+    return {buffer: slope for buffer, slope in slopes.items() if slope is not ZERO}

@@ -1,0 +1,162 @@
+"""From a stage or a test to its program."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import Flag, auto
+
+import numpy as np
+
+from netspec.data.forest import shared_prefixes
+from netspec.data.items import Items
+from netspec.formulas.evaluate import Array
+from netspec.formulas.expression import ZERO
+from netspec.graph.scope import Scope
+from netspec.program.backward import gradients
+from netspec.program.forward import Connections, ForwardPass
+from netspec.program.ops import Buffer, Op, Rows
+from netspec.program.passes.coded_inputs import multiply_codes_once
+from netspec.program.passes.fuse import fuse
+from netspec.program.passes.hoist import hoist
+from netspec.program.passes.sparse_inputs import skip_zeros
+from netspec.program.passes.transposes import transpose_once
+from netspec.program.program import Contents, Program
+from netspec.program.schedule import needed, schedule
+from netspec.program.scoring import loss_by_unit
+from netspec.program.tape import Tape
+from netspec.program.update import Update
+from netspec.spec.procedure import Presentation, Stage
+
+
+class Passes(Flag):
+    """The optimisations. Each changes a program's speed and nothing else, beyond rounding."""
+
+    SHARED_PREFIXES = auto()
+    SPARSE_INPUTS = auto()
+    CODED_INPUTS = auto()
+    TRANSPOSES = auto()
+    HOIST = auto()
+    FUSE = auto()
+
+
+NO_PASSES = Passes(0)
+ALL_PASSES = ~NO_PASSES
+EVERY_MOMENT = Rows("every moment")
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a program is compiled from."""
+
+    scope: Scope
+    items: Items
+    connections: Connections
+    batch: int  # items in one update, or in one run of a test
+    counts: Array | None = None  # how many times each item counts
+    noise_rows: int = 0  # moments in one run, for which noise is drawn ahead
+
+
+def gradient_name(projection: str) -> str:
+    return f"gradient of {projection}"
+
+
+def noise_name(layer: str) -> str:
+    return f"noise for {layer}"
+
+
+def loss_name(layer: str) -> str:
+    return f"loss on {layer}"
+
+
+def compile_stage(stage: Stage, task: Task, passes: Passes = ALL_PASSES) -> tuple[Program, Contents]:
+    """Return a program that makes one update per batch, fed its rate and its number.
+
+    Its weights, gradients and state can be observed.
+    """
+    forward = _forward(stage, task, passes)
+    tape = forward.tape
+    totals = [
+        tape.reduce("summed loss", loss_by_unit(forward, layer, task.counts), (1, 1)) for layer in sorted(stage.targets)
+    ]
+    loss = tape.map("the loss", sum(totals, ZERO))
+    forward_ops = _forward_ops(tape, task, passes)
+
+    learning = task.scope.learning(stage)
+    counted = list(forward.weights) if stage.optimizer.count_frozen else [link.name for link in learning]
+    is_full = stage.bptt == "full" or stage.bptt >= task.items.lengths.max() - 1 > 0
+    oldest = None if is_full else min(int(stage.bptt), int(task.items.lengths.max()) - 1)
+    found = gradients(tape, forward_ops, loss, [forward.weights[name] for name in counted], oldest)
+    by_name = dict(zip(counted, found, strict=True))
+    backward_ops = tape.take_ops()
+    if Passes.TRANSPOSES in passes:
+        backward_ops = transpose_once(tape, backward_ops)
+
+    update = Update(forward, stage.optimizer, learning, by_name)
+    observed = {buffer.name: buffer for buffer in (*forward.weights.values(), *update.state)}
+    observed |= {gradient_name(name): gradient for name, gradient in by_name.items()}
+    changing = [forward.weights[link.name] for link in learning]
+    program = _program(forward, (forward_ops, backward_ops, tape.take_ops()), changing, observed | {"the loss": loss})
+    return _optimised(replace(program, feeds=(update.rate, update.number), loss=loss), passes), tape.contents
+
+
+def compile_probe(
+    presentation: Presentation,
+    task: Task,
+    layers: Iterable[str],
+    passes: Passes = ALL_PASSES,
+    scored: Iterable[str] = (),
+) -> tuple[Program, Contents]:
+    """Return a program that changes nothing. The `layers`, and the loss on the `scored` ones, can be observed."""
+    forward = _forward(presentation, task, passes)
+    tape = forward.tape
+    tape.contents.selections[EVERY_MOMENT] = np.ones(task.items.first_moment[-1], bool)
+    observed = {str(layer): forward.activations[layer] for layer in layers}
+    observed |= {buffer.name: buffer for buffer in forward.weights.values()}
+    for layer in scored:
+        by_unit = loss_by_unit(forward, layer)
+        observed[loss_name(layer)] = tape.reduce("summed loss", by_unit, (by_unit.rows, 1))
+    program = _program(forward, (_forward_ops(tape, task, passes), [], []), [], observed)
+    return _optimised(program, passes), tape.contents
+
+
+def _forward(presentation: Presentation, task: Task, passes: Passes) -> ForwardPass:
+    items = task.items
+    tape = Tape(Contents(items.first_moment, is_stream=not presentation.reset))
+    forward = ForwardPass(tape, task.scope, presentation, items, task.connections, task.noise_rows)
+    # Weights are constant within a batch, so items that begin alike pass through the same states.
+    if Passes.SHARED_PREFIXES in passes and presentation.reset and not forward.noise and task.batch > 1:
+        clamped = [patterns for layer, patterns in items.inputs.items() if layer in forward.activations]
+        given = [
+            items.at_moments(patterns) for patterns in (*clamped, *(items.targets[name] for name in forward.forced))
+        ]
+        tape.contents.prefix = shared_prefixes(items.first_moment, given)
+    return forward
+
+
+def _forward_ops(tape: Tape, task: Task, passes: Passes) -> list[Op]:
+    """Apply the passes that come before differentiation, which then finds their backward halves by itself."""
+    ops = tape.take_ops()
+    if Passes.SPARSE_INPUTS in passes:
+        ops = skip_zeros(tape, ops)
+    if Passes.CODED_INPUTS in passes:
+        ops = multiply_codes_once(tape, ops, rows=task.batch * float(task.items.lengths.mean()))
+    return ops
+
+
+def _program(
+    forward: ForwardPass, phases: Sequence[list[Op]], learning: list[Buffer], observed: dict[str, Buffer]
+) -> Program:
+    forward_ops, backward_ops, update_ops = phases
+    live = needed([*forward_ops, *backward_ops, *forward.carries, *update_ops], observed.values())
+    forward_ops, backward_ops, carries, update_ops = (
+        [op for op in ops if op in live] for ops in (forward_ops, backward_ops, forward.carries, update_ops)
+    )
+    observed = observed | {op.out.name: op.out for op in carries}
+    observed |= {noise_name(layer): buffer for layer, buffer in forward.noise.items()}
+    state = tuple(op.out.name for op in (*carries, *update_ops) if op.out.name in observed)
+    return Program(*schedule(forward_ops, backward_ops, carries, update_ops, learning), observed, state)
+
+
+def _optimised(program: Program, passes: Passes) -> Program:
+    if Passes.HOIST in passes:
+        program = hoist(program)
+    return fuse(program) if Passes.FUSE in passes else program

@@ -1,0 +1,179 @@
+"""Buffers, and the operations on them.
+
+A buffer is [network, row, unit]. No operation mixes networks, so none mentions that axis. Where a formula meets a
+buffer with one row or one unit, that is repeated to fit.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from netspec.formulas.expression import Expr, Symbol, parts
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A set of rows whose number depends on the batch."""
+
+    name: str
+
+
+NODES = Rows("nodes")
+Shape: TypeAlias = tuple[int | Rows, int]
+
+
+class Buffer(Symbol):
+    def __init__(self, name: str, rows: int | Rows, width: int) -> None:
+        super().__init__(name)
+        self.rows = rows
+        self.width = width
+
+    @property
+    def shape(self) -> Shape:
+        return self.rows, self.width
+
+    @property
+    def is_batched(self) -> bool:
+        return isinstance(self.rows, Rows)
+
+
+@dataclass(frozen=True)
+class Index:
+    """For each of its rows, the number of a row elsewhere, or -1 for none. The batch's forest fills it."""
+
+    name: str
+    rows: int | Rows
+
+
+PARENT = Index("parent", NODES)
+ERROR_PARENT = Index("parent within the item", NODES)
+SERIAL = Index("serial number", NODES)
+LAST = Index("last node", 1)
+
+
+def moment_of(rows: Rows) -> Index:
+    return Index("moment", rows)
+
+
+def node_of(rows: Rows) -> Index:
+    return Index("node", rows)
+
+
+def buffers_in(expr: Expr) -> tuple[Buffer, ...]:
+    return tuple(part for part in parts(expr) if isinstance(part, Buffer))
+
+
+@dataclass(frozen=True)
+class Map:
+    """out = formula, unit by unit."""
+
+    out: Buffer
+    formula: Expr
+
+    @cached_property
+    def reads(self) -> tuple[Buffer, ...]:
+        return buffers_in(self.formula)
+
+
+@dataclass(frozen=True)
+class Gather:
+    """out[r] = source[index[r]], or the one row of `fill` where the index is -1."""
+
+    out: Buffer
+    source: Buffer
+    index: Index
+    fill: Buffer | None = None
+
+    @property
+    def reads(self) -> tuple[Buffer, ...]:
+        return (self.source,) if self.fill is None else (self.source, self.fill)
+
+
+@dataclass(frozen=True)
+class _OfSource:
+    out: Buffer
+    source: Buffer
+
+    @property
+    def reads(self) -> tuple[Buffer, ...]:
+        return (self.source,)
+
+
+@dataclass(frozen=True)
+class Scatter(_OfSource):
+    """out[i] = the sum of source[r] over the rows r whose index is i."""
+
+    index: Index
+
+
+@dataclass(frozen=True)
+class Reduce(_OfSource):
+    """out = source, summed along whichever axes are 1 in `out`. A maximum is only taken along units."""
+
+    kind: Literal["total", "peak"] = "total"
+
+
+@dataclass(frozen=True)
+class Transpose(_OfSource):
+    """out = source, with rows and units exchanged."""
+
+
+@dataclass(frozen=True)
+class Product:
+    """out = a @ b, with either one transposed first."""
+
+    out: Buffer
+    a: Buffer
+    b: Buffer
+    transpose_a: bool = False
+    transpose_b: bool = False
+
+    @property
+    def reads(self) -> tuple[Buffer, ...]:
+        return self.a, self.b
+
+
+@dataclass(frozen=True)
+class SparseProduct(_OfSource):
+    """out = table[index] @ source, or table[index].T @ source, for a constant table that is mostly zeros."""
+
+    table: str
+    index: Index
+    transposed: bool = False
+
+
+Op: TypeAlias = Map | Gather | Scatter | Reduce | Transpose | Product | SparseProduct
+RowOp: TypeAlias = Map | Gather | Scatter | Reduce
+
+
+@dataclass(frozen=True)
+class Fused:
+    """Operations of one shape that may be done together, element by element."""
+
+    ops: tuple[RowOp, ...]
+    private: frozenset[Buffer] = frozenset()  # used nowhere else, so they need never reach memory
+
+
+def extent(op: Op) -> Shape:
+    """Return the rows that an operation walks through, and their width."""
+    match op:
+        case Scatter() | Reduce() | Transpose() | SparseProduct(transposed=True):
+            return op.source.shape
+        case Product(transpose_a=True):
+            return op.b.shape
+    return op.out.shape
+
+
+def needs_batch(op: Op) -> bool:
+    return op.out.is_batched or any(buffer.is_batched for buffer in op.reads)
+
+
+def sums_over_batch(op: Op) -> bool:
+    """Tell the operations whose result adds up over all the parts that a large batch is run in."""
+    return isinstance(extent(op)[0], Rows) and not op.out.is_batched
+
+
+def crosses_ticks(op: Op) -> bool:
+    return isinstance(op, Gather | Scatter) and op.index in (PARENT, ERROR_PARENT)

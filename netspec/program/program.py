@@ -1,0 +1,72 @@
+"""A program, and the contents that one network gives it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from netspec.formulas.evaluate import Array
+from netspec.program.ops import Buffer, Fused, Index, Op, Rows
+
+
+class Walk(Enum):
+    WHOLE = 0  # each operation on all its rows at once
+    FORWARD = 1  # all the operations on one tick's nodes, then on the next tick's
+    BACKWARD = 2
+
+
+@dataclass(frozen=True)
+class Step:
+    walk: Walk
+    work: tuple[Op | Fused, ...]
+
+    @property
+    def ops(self) -> list[Op]:
+        return [op for work in self.work for op in (work.ops if isinstance(work, Fused) else (work,))]
+
+
+@dataclass(frozen=True)
+class Program:
+    setup: Step  # once
+    prepare: Step  # before each batch
+    batch: tuple[Step, ...]  # for each part of the batch
+    finish: Step  # after it
+    observed: dict[str, Buffer]  # what can be read and written between runs, by name
+    state: tuple[str, ...]  # those of them that one batch leaves for the next
+    feeds: tuple[Buffer, ...] = ()  # numbers that the host gives for each update
+    loss: Buffer | None = None
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.setup, self.prepare, *self.batch, self.finish
+
+    def ops(self) -> Iterator[Op]:
+        return (op for step in self.steps for op in step.ops)
+
+    def stored_buffers(self) -> list[Buffer]:
+        private = {b for step in self.steps for work in step.work if isinstance(work, Fused) for b in work.private}
+        used = [buffer for op in self.ops() for buffer in (*op.reads, op.out)]
+        return [b for b in dict.fromkeys([*self.observed.values(), *self.feeds, *used]) if b not in private]
+
+
+class SparseTable(NamedTuple):
+    """Compressed rows: row r has values[starts[r]:starts[r + 1]], in those columns."""
+
+    starts: Array
+    columns: Array
+    values: Array
+
+
+@dataclass
+class Contents:
+    """Everything that differs between two networks that run the same program."""
+
+    first_moment: Array  # per item, and then the total
+    is_stream: bool
+    prefix: Array | None = None
+    values: dict[str, Array] = field(default_factory=dict)  # by buffer; the others start at 0
+    sparse: dict[str, SparseTable] = field(default_factory=dict)
+    selections: dict[Rows, Array] = field(default_factory=dict)  # which moments have a row in the set
+    lookups: dict[Index, Array] = field(default_factory=dict)  # per moment

@@ -1,0 +1,46 @@
+"""The loss on a target layer.
+
+It has a row for each moment that is scored, not for each node: items that share a node still differ in their targets.
+"""
+
+from netspec.data.arrays import unpack
+from netspec.formulas.evaluate import Array
+from netspec.formulas.expression import Expr, where, without_slope
+from netspec.formulas.functions import clip, if_known
+from netspec.formulas.losses import LOSSES, Output
+from netspec.program.forward import ForwardPass
+from netspec.program.ops import Buffer, Rows, node_of
+
+
+def loss_by_unit(forward: ForwardPass, layer: str, counts: Array | None = None) -> Buffer:
+    """Return each scored unit's loss. With `counts`, an item's loss counts that many times."""
+    tape, presentation, patterns = forward.tape, forward.presentation, forward.items.targets[layer]
+    rows = Rows(f"scores of {layer}")
+    tape.contents.selections[rows] = forward.items.scored(layer)
+    kind, scale = forward.network.loss(presentation, layer)
+    function = LOSSES[kind]
+    output = _output(forward, layer, rows, exact_logs=function.needs_probabilities)
+    given = forward.patterns(f"target of {layer}", patterns, rows)
+    target: Expr = given
+    if presentation.target_radius:
+        radius = tape.number("target radius", presentation.target_radius)
+        target = without_slope(clip(output.y, given - radius, given + radius))
+    loss = function.function(output, target)
+    if function.offset and (presentation.target_radius or not patterns.is_binary):
+        loss += function.offset(target)
+    loss *= tape.number(f"scale of the loss on {layer}", scale)
+    if counts is not None:
+        item = tape.lookup("item", rows, unpack(forward.items.lengths)[0])
+        loss *= tape.gather("count", tape.given("counts", counts[:, None]), item)
+    no_error_within = tape.number("zero-error radius", max(presentation.zero_error_radius, presentation.target_radius))
+    loss = where(abs(output.y - given) < no_error_within, 0, loss)
+    return tape.map(f"loss on {layer}", if_known(given, loss, 0) if patterns.has_missing_units else loss)
+
+
+def _output(forward: ForwardPass, layer: str, rows: Rows, exact_logs: bool) -> Output:
+    squashed, activation = forward.squashed.get(layer), forward.network.layers[layer].activation.function
+    if not (exact_logs and squashed and activation.log):
+        return Output(forward.tape.gather(f"scored {layer}", forward.activations[layer], node_of(rows)))
+    net = forward.tape.gather(f"scored net input to {layer}", squashed.net, node_of(rows))
+    log_complement = activation.log_complement(net) if activation.log_complement else None
+    return Output(activation.function(net, **squashed.parameters), activation.log(net), log_complement)

@@ -1,0 +1,69 @@
+"""The weight update: an optimiser's rule, then patterns and bounds."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from netspec.formulas.expression import ZERO, Expr, sqrt, where
+from netspec.formulas.functions import clip
+from netspec.formulas.optimizers import OPTIMIZERS
+from netspec.graph.network import Link
+from netspec.program.forward import ForwardPass
+from netspec.program.ops import Buffer
+from netspec.spec.procedure import Optimizer
+
+
+class Update:
+    """`gradients` may hold frozen weights too, which then count in the norm."""
+
+    def __init__(
+        self, forward: ForwardPass, optimizer: Optimizer, learning: Sequence[Link], gradients: Mapping[str, Buffer]
+    ) -> None:
+        self.tape, self.weights = forward.tape, forward.weights
+        self.rule = OPTIMIZERS[optimizer.kind]
+        self.rate, self.number = self.tape.buffer("the rate", (1, 1)), self.tape.buffer("the update's number", (1, 1))
+        self.state: list[Buffer] = []
+        self._present = {
+            name: self.tape.given(f"weights left in {name}", present)
+            for name, present in forward.connections.present.items()
+            if name in gradients
+        }
+        self._gradients = {name: self._masked(name, gradient) for name, gradient in gradients.items()}
+        shared: dict[str, Expr] = {name: self.tape.number(name, value) for name, value in optimizer.parameters.items()}
+        shared |= {"rate": self.rate, "update": self.number}
+        if "norm" in self.rule.needs:
+            shared["norm"] = self._norm
+        for link in learning:
+            self._change(link, shared)
+
+    def _masked(self, name: str, value: Expr) -> Expr:
+        return where(self._present[name] > 0, value, 0) if name in self._present else value
+
+    @cached_property
+    def _norm(self) -> Buffer:
+        squares = [
+            self.tape.reduce("sum of squares", self.tape.map("squares", g * g, self.weights[name].shape), (1, 1))
+            for name, g in self._gradients.items()
+        ]
+        return self.tape.map("norm", sqrt(sum(squares, ZERO)))
+
+    def _change(self, link: Link, shared: dict[str, Expr]) -> None:
+        tape, w = self.tape, self.weights[link.name]
+        state = {
+            key: tape.given(f"{key} of {link.name}", np.broadcast_to(start, link.shape))
+            for key, start in {"step": 0.0, **self.rule.state}.items()
+        }
+        self.state += state.values()
+        known = {"w": w, "g": self._gradients[link.name], **state, **shared}
+        new = self.rule.rule(**{name: known[name] for name in self.rule.needs})
+        moved = w + new["step"]
+        if any(map(math.isfinite, link.weights.limits)):
+            low, high = (tape.number(f"bound of {link.name}", limit) for limit in link.weights.limits)
+            moved, new["step"] = clip(moved, low, high), clip(new["step"], low - w, high - w)
+        results = {w: self._masked(link.name, moved)} | {state[key]: self._masked(link.name, new[key]) for key in new}
+        # All the results are worked out from the old state before any of it is overwritten.
+        staged = {out: tape.assign(tape.buffer(f"next {out.name}", out.shape), value) for out, value in results.items()}
+        for out, value in staged.items():
+            tape.assign(out, value)

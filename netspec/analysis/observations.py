@@ -1,0 +1,146 @@
+"""The values that a claim is about, one for each item, with the labels that it groups them by."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netspec.analysis.series import Series, label_name
+from netspec.data.arrays import distinct_rows
+from netspec.data.derived import matching
+from netspec.errors import InputError, unknown
+from netspec.formulas.evaluate import Array
+from netspec.spec.claims import Claim
+from netspec.spec.fields import NUMBER
+from netspec.spec.tree import place
+
+# Every item is measured at each level of these, so they pair rows by item unless `within` says otherwise.
+_REPEATED = ("variant", "measure", "stage", "update", "severity")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One network's measures, with what is needed to label them."""
+
+    variant: str
+    stages: Sequence[str]  # the start, then each stage
+    series: Mapping[tuple[str, str], Series]
+
+
+@dataclass(frozen=True)
+class Observations:
+    values: Array
+    conditions: Array | None = None  # texts
+    pairing: Array | None = None  # rows that share one of these belong together
+    trends: Mapping[str, Array] | None = None
+
+    @cached_property
+    def groups(self) -> dict[str, Array]:
+        """Return the values by condition. If paired, they are in step, and averaged where a pair has several."""
+        if self.conditions is None:
+            return {}
+        levels, level = _numbered(self.conditions)
+        if self.pairing is None:
+            return {name: self.values[level == number] for number, name in enumerate(levels)}
+        pairs, pair = _numbered(self.pairing)
+        cells = _means(level * len(pairs) + pair, self.values, len(levels) * len(pairs))
+        return dict(zip(levels, cells.reshape(len(levels), -1), strict=True))
+
+
+def _numbered(texts: Array) -> tuple[list[str], Array]:
+    levels: dict[str, int] = {}
+    numbers = np.array([levels.setdefault(text, len(levels)) for text in texts.tolist()], dtype=np.int64)
+    return list(levels), numbers
+
+
+def _means(group: Array, values: Array, groups: int = 0) -> Array:
+    with np.errstate(invalid="ignore"):  # a group with no values is NaN
+        return np.bincount(group, values, groups) / np.bincount(group, minlength=groups)
+
+
+def pairing_column(claim: Claim) -> str | None:
+    return claim.within or ("item" if claim.by in _REPEATED else None)
+
+
+def observe(name: str, claim: Claim, sources: Sequence[Source]) -> Observations:
+    """Gather a claim's values: from one network or, for a claim by variant, from one seed's networks."""
+    trends = [expectation for expectation in claim.expect if expectation.kind in ("rises", "falls")]
+    named = {column: column for column in (*claim.where, claim.by, claim.within) if column}
+    named |= {trend.names[0]: trend.text for trend in trends}  # each with the text to point at
+    pieces = []
+    for source in sources:
+        for key in claim.measures:
+            series = source.series[key] if {"stage", "update"} & set(named) else source.series[key].last_occasion()
+            labels = {column: _label(name, column, written, series, source, claim) for column, written in named.items()}
+            pieces.append(labels | {"": series.columns["value"], " ": series.columns["item"]})
+    columns = {key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}
+    kept = matching(columns, claim.where, len(columns[""]), f'claim "{name}"')
+    values, item, columns = columns[""][kept], columns[" "][kept], {key: columns[key][kept] for key in named}
+    # Whatever the claim does not tell apart, such as an item's repeated lesions, is averaged.
+    told_apart = [key for key in named if key in (claim.by, *(trend.names[0] for trend in trends))]
+    _, unit = distinct_rows(np.column_stack([item, *(_numbered(columns[key])[1] for key in told_apart)]))
+    first = np.unique(unit, return_index=True)[1]
+    pairing = pairing_column(claim)
+    return Observations(
+        _means(unit, values),
+        columns[claim.by][first] if claim.by else None,
+        None if pairing is None else (columns[pairing] if claim.within else item + 1)[first],
+        {trend.names[0]: _numbers(name, columns[trend.names[0]][first], trend.text) for trend in trends},
+    )
+
+
+def _label(name: str, column: str, written: str, series: Series, source: Source, claim: Claim) -> Array:
+    def same(text: str) -> Array:
+        return np.full(len(series), text, dtype=object)
+
+    own_label = label_name(column) in series.labels and column not in _REPEATED and column != "item"
+    match column:
+        case _ if own_label or column in series.labels:
+            return series.label(label_name(column) if own_label else column)
+        case "variant":
+            return same(source.variant)
+        case "measure":
+            is_ambiguous = sum(measure == series.measure for _, measure in claim.measures) > 1
+            return same(f"{series.test}.{series.measure}" if is_ambiguous else series.measure)
+        case "stage":
+            return np.array(source.stages, dtype=object)[series.columns["stage"]]
+        case "update" | "severity" if np.isfinite(series.columns[column]).all():
+            return np.array([f"{number:.12g}" for number in series.columns[column].tolist()], dtype=object)
+    raise InputError(f'claim "{name}": {unknown("label", column, [*series.labels, *_REPEATED[:4]])}', place(written))
+
+
+def _numbers(name: str, texts: Array, written: str) -> Array:
+    for text in texts:
+        if not NUMBER.fullmatch(text):
+            raise InputError(f'claim "{name}": "{written}" needs numbers in that column, not "{text}".', place(written))
+    return texts.astype(np.float64)
+
+
+def check_conditions(name: str, claim: Claim, observations: Observations, variants: Sequence[str]) -> None:
+    """Refuse a claim that its materials could never decide."""
+    subject, groups = f'claim "{name}"', observations.groups
+    for expectation in claim.expect:
+        for level in expectation.names if expectation.kind in ("greater", "alike") else ():
+            if claim.by == "variant" and all(part in variants for part in level.split("+")):
+                continue  # it may not be run this time, which leaves the claim undecided
+            if level not in groups:
+                known = variants if claim.by == "variant" else groups
+                raise InputError(
+                    f'{subject}: under "{claim.by}", {unknown("condition", level, known)}', place(expectation.text)
+                )
+        if expectation.kind == "differ" and len(groups) < 2 and claim.by != "variant":
+            raise InputError(
+                f'{subject}: "{claim.by}" has one condition, and nothing to differ from.', place(expectation.text)
+            )
+    if observations.pairing is not None:
+        pairs = _numbered(observations.pairing)[0]
+        for level, values in groups.items():
+            if np.isnan(values).any():
+                raise InputError(
+                    f'{subject}: rows are paired by "{pairing_column(claim)}", but '
+                    f'"{pairs[np.argmax(np.isnan(values))]}" has none in the condition "{level}".',
+                    claim.place("within"),
+                )

@@ -1,0 +1,84 @@
+"""All the values of one measure in one network."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from netspec.data.items import Items
+from netspec.formulas.evaluate import Array
+from netspec.spec.procedure import Measure
+
+BLANK = -1  # in place of an event, a tick, a unit or a repeat that a value is not about
+# The columns of measures.csv. A table's column with one of these names is written as data.NAME.
+RESERVED = (
+    "variant", "seed", "test", "stage", "update", "item",
+    "severity", "repeat", "event", "tick", "unit", "measure", "value",
+)  # fmt: skip
+COLUMN_TYPES = {
+    "stage": np.int16,  # 0 for the start, then the stages from 1
+    "update": np.int32,
+    "severity": np.float64,  # NaN without a list of lesions
+    "repeat": np.int32,
+    "item": np.int32,  # a place in the labels
+    "event": np.int32,
+    "tick": np.int32,
+    "unit": np.int32,
+    "value": np.float64,
+}
+
+
+@dataclass(frozen=True)
+class Series:
+    test: str
+    measure: str
+    labels: dict[str, list[str]]  # "item", then the table's own columns; each has a text per item
+    columns: dict[str, Array]  # as COLUMN_TYPES; each has an entry per value
+
+    def __len__(self) -> int:
+        return len(self.columns["value"])
+
+    def label(self, name: str) -> Array:
+        """Return a label's text for each value."""
+        return np.array(self.labels[name], dtype=object)[self.columns["item"]]
+
+    def take(self, rows: Array) -> Series:
+        return Series(self.test, self.measure, self.labels, {key: column[rows] for key, column in self.columns.items()})
+
+    def last_occasion(self) -> Series:
+        """Return the values from the last time that the test ran."""
+        stage, update = self.columns["stage"], self.columns["update"]
+        return self.take((stage == stage[-1]) & (update == update[-1])) if len(self) else self
+
+    @staticmethod
+    def of(test: str, measure: str, labels: dict[str, list[str]], columns: Mapping[str, Array | float]) -> Series:
+        """Build a series from columns, of which some may be one value for all."""
+        shape = np.shape(columns["value"])
+        filled = {key: np.broadcast_to(columns[key], shape).astype(kind) for key, kind in COLUMN_TYPES.items()}
+        return Series(str(test), str(measure), labels, filled)
+
+    @staticmethod
+    def joined(pieces: Sequence[Series]) -> Series:
+        columns = {key: np.concatenate([piece.columns[key] for piece in pieces]) for key in COLUMN_TYPES}
+        return Series(pieces[0].test, pieces[0].measure, pieces[0].labels, columns)
+
+
+def label_name(column: str) -> str:
+    return f"data.{column}" if column in RESERVED else str(column)
+
+
+def item_labels(items: Items, measure: Measure) -> tuple[dict[str, list[str]], Array]:
+    """Return the labels of a measure's values, and each item's place in them. Items averaged together share one."""
+    table = items.table
+    if measure.average_by is None:
+        labels = {
+            label_name(name): column.texts().tolist()
+            for name, column in table.columns.items()
+            if column.is_scalar and name not in items.numeric_columns
+        }
+        return {"item": table.item_names(), **labels}, np.arange(len(table))
+    levels: dict[str, int] = {}
+    places = [levels.setdefault(text, len(levels)) for text in table.column(measure.average_by).texts()]
+    return {"item": [""] * len(levels), label_name(measure.average_by): list(levels)}, np.array(places)

@@ -1,0 +1,39 @@
+"""The `netspec` command. It exits with 0 on success, 2 for a fault in the user's input, and 1 otherwise."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from netspec.cli.arguments import parser
+from netspec.errors import InputError, NetspecError
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print("warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    log = logging.getLogger("netspec")
+    log.handlers, log.propagate = [_Notices()], False
+    log.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label that the terminal cannot show must not end a run
+    options = parser().parse_args(arguments)
+    try:
+        status = options.command(options) or 0
+        sys.stdout.flush()
+        return status
+    except NetspecError as error:
+        print(error, file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        print("Stopped. The same command continues from here.", file=sys.stderr)
+    except (OSError, MemoryError) as error:
+        problem = f"out of memory ({error})" if isinstance(error, MemoryError) else error
+        print(f"netspec: {problem}. What was finished is kept, and the same command continues.", file=sys.stderr)
+    return 1

@@ -1,0 +1,1 @@
+"""Results as people read them: on the terminal, and in report.html with its figures."""

@@ -1,0 +1,169 @@
+"""report.html: one file that needs nothing else, with the claims first."""
+
+import base64
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+
+from netspec.report import figures, phrases
+from netspec.report.style import Drawing, house_style, saved
+from netspec.report.summary import ClaimSummary, ConditionSummary, Summary
+
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
+h2 { border-bottom: 1px solid #ccc; margin-top: 2.2rem; } h4 { margin: 1.2rem 0 .3rem; }
+table { border-collapse: collapse; margin: .5rem 0; font-variant-numeric: tabular-nums; }
+th, td { text-align: left; padding: .15rem 1.2rem .15rem 0; border-bottom: 1px solid #e6e6e6; vertical-align: top; }
+.scroll { overflow-x: auto; } summary { cursor: pointer; font-weight: 600; margin-top: .6rem; }
+.pass { color: #00694d; font-weight: 600; } .fail { color: #b3261e; font-weight: 600; } .undecided { color: #7a5c00; }
+.trouble { background: #fff4e0; padding: .4rem .7rem; } figure { margin: 1.5rem 0; } img { max-width: 100%; }
+figcaption, .note { color: #555; font-size: 13px; font-weight: normal; }
+"""
+_MOST_DETAILED = 40  # conditions
+
+
+class Html(str):
+    """Markup. Any other text that goes into an element is escaped."""
+
+
+def element(tag: str, *children: str | Iterable[str], **attributes: str) -> Html:
+    flat = [text for child in children for text in ([child] if isinstance(child, str) else child)]
+    opening = tag + "".join(f' {name.rstrip("_")}="{escape(value)}"' for name, value in attributes.items())
+    inner = "".join(text if isinstance(text, Html) else escape(text) for text in flat)
+    return Html(f"<{opening}>" if tag in ("img", "meta") else f"<{opening}>{inner}</{tag}>")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:
+    head = element("tr", (element("th", cell) for cell in header))
+    return element(
+        "div", element("table", head, (element("tr", (element("td", c) for c in row)) for row in rows)), class_="scroll"
+    )
+
+
+def draw_report(summary: Summary) -> tuple[str, dict[str, bytes]]:
+    """Return the page, and the files of its figures by name."""
+    files: dict[str, bytes] = {}
+
+    def shown(drawings: Iterable[Drawing]) -> Iterator[Html]:
+        for drawing in drawings:
+            files.update(
+                {f"{drawing.name}.{kind}": content for kind, content in saved(drawing.figure, ("svg", "pdf")).items()}
+            )
+            source = f"data:image/svg+xml;base64,{base64.b64encode(files[f'{drawing.name}.svg']).decode()}"
+            caption = f"{drawing.caption} (figures/{drawing.name}.svg and .pdf)"
+            width = f"width: {1.5 * drawing.figure.get_tightbbox().width:.1f}in"
+            yield element(
+                "figure", element("img", src=source, alt=drawing.caption, style=width), element("figcaption", caption)
+            )
+
+    with house_style():
+        sections = {
+            "Claims": [*_claims(summary), *shown(figures.claim_drawings(summary))],
+            "Measures": [*shown(figures.measure_drawings(summary)), *_means(summary)],
+            "Learning": list(shown(figures.learning_drawings(summary))),
+        }
+    networks = sum(len(condition.seeds) for condition in summary.conditions)
+    size = f"{phrases.plural(networks, 'network')} in {phrases.plural(len(summary.conditions), 'condition')}"
+    software = ", ".join(f"{name} {version}" for name, version in summary.software.items())
+    body = [
+        element("h1", summary.name),
+        element("p", summary.conditions[0].spec.description or ""),
+        element(
+            "p",
+            f"{size}; {software}.",
+            class_="note",
+        ),
+        *(
+            element("p", f"{c.title}: {line}", class_="trouble")
+            for c in summary.conditions
+            for line in phrases.troubles(c)
+        ),
+        *(
+            element("section", element("h2", title), parts, id=title.lower())
+            for title, parts in sections.items()
+            if parts
+        ),
+    ]
+    head = [
+        element("meta", charset="utf-8"),
+        element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        element("title", f"{summary.name}: netspec report"),
+        element("style", Html(_STYLE)),
+    ]
+    return "<!doctype html>\n" + element("html", element("head", head), element("body", body), lang="en"), files
+
+
+def _verdict(summary: ClaimSummary) -> Html:
+    share = element("span", f" ({phrases.share(summary)})", class_="note") if summary.networks > 1 else ""
+    return element("span", element("span", phrases.verdict(summary), class_=summary.headline().verdict), share)
+
+
+def _claims(summary: Summary) -> Iterator[Html]:
+    conditions = summary.conditions
+    names = list(dict.fromkeys(name for condition in conditions for name in condition.claims))
+    if names and any(len(condition.seeds) > 1 for condition in conditions):
+        note = "Verdicts are across networks. In brackets: the networks within which the claim holds over items."
+        yield element("p", note, class_="note")
+    if names and len(conditions) > 1:
+        yield table(
+            ["", *names],
+            ([c.title, *(_verdict(c.claims[n]) if n in c.claims else "" for n in names)] for c in conditions),
+        )
+    for condition in conditions[:_MOST_DETAILED] if names else ():
+        parts = [part for claim in condition.claims.values() for part in _claim(claim)]
+        opened = {"open": ""} if condition is conditions[0] else {}
+        yield element("details", element("summary", condition.title), parts, **opened)
+    for varied, claim in summary.comparisons[:_MOST_DETAILED]:
+        yield element("h3", ", ".join(["Between variants", *(f"{path}={value}" for path, value in varied.items())]))
+        yield from _claim(claim)
+
+
+def _claim(summary: ClaimSummary) -> Iterator[Html]:
+    claim, is_several = summary.claim, summary.networks > 1
+    published = f" Published: {claim.published}" if claim.published and not summary.published else ""
+    yield element(
+        "h4",
+        f"{summary.name}: ",
+        _verdict(summary),
+        element("span", f" {', '.join(claim.of)}.{published}", class_="note"),
+    )
+    rows = []
+    for finding in summary.headline().findings:
+        outcome = finding.outcome
+        interval = (
+            f"{phrases.number(outcome.low)} to {phrases.number(outcome.high)}" if outcome.low <= outcome.high else ""
+        )
+        rows.append(
+            [
+                finding.expectation.text,
+                element("span", finding.verdict, class_=finding.verdict),
+                phrases.evidence(finding),
+                interval,
+                phrases.number(outcome.effect_size).replace("nan", ""),
+                phrases.share(summary, finding.expectation.text) * is_several,
+            ]
+        )
+    yield table(
+        ["Expectation", "Verdict", "Statistics", "95% interval", "Effect size", "Holds within" * is_several], rows
+    )
+    if means := summary.condition_means():
+        header = [claim.by or "", "Mean (SE)", "Published" * bool(summary.published)]
+        yield table(
+            header,
+            ([level, phrases.with_error(*mean), summary.published.get(level, "")] for level, mean in means.items()),
+        )
+
+
+def _means(summary: Summary) -> Iterator[Html]:
+    """Tabulate the measures that are one number for a whole test, for which a figure says little."""
+
+    def mean(condition: ConditionSummary, key: tuple[str, str]) -> str:
+        profile = condition.profiles.get(key)
+        if profile is None or profile.axis or profile.grouping:
+            return ""
+        return phrases.with_error(profile.cells[""][0].mean, profile.cells[""][0].error)
+
+    if keys := list(dict.fromkeys(key for c in summary.conditions for key in c.profiles if mean(c, key))):
+        yield table(
+            ["Mean (SE)", *map(".".join, keys)],
+            ([c.title, *(mean(c, key) for key in keys)] for c in summary.conditions),
+        )

@@ -1,0 +1,107 @@
+"""Measures and losses reduced to what a figure shows. The spec decides the shape, never the model's name."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from netspec.analysis.series import Series, label_name
+from netspec.data.arrays import distinct_rows
+from netspec.formulas.evaluate import Array
+from netspec.spec.model import Spec
+
+NETWORKS_SHOWN = 30  # as points or lines of their own; means and errors are over all of them
+_MOST_GROUPS = 12
+_CURVE_POINTS = 200
+
+
+def standard_error(values: Array) -> float:
+    with np.errstate(invalid="ignore"):
+        return float(values.std(ddof=1) / math.sqrt(len(values))) if len(values) > 1 else math.nan
+
+
+@dataclass
+class Tally:
+    """A running mean and variance over networks."""
+
+    count: int = 0
+    mean: float = 0.0
+    squares: float = 0.0
+    points: list[float] = field(default_factory=list)
+    item_error: float = math.nan  # stands in for the error over networks while there is only one
+
+    def add(self, value: float) -> None:
+        self.count += 1
+        step = value - self.mean
+        self.mean += step / self.count
+        self.squares += step * (value - self.mean)
+        if self.count <= NETWORKS_SHOWN:
+            self.points.append(value)
+
+    @property
+    def error(self) -> float:
+        return math.sqrt(abs(self.squares) / (self.count - 1) / self.count) if self.count > 1 else self.item_error
+
+
+@dataclass
+class Profile:
+    """One measure's mean in each group of items, at each place along an axis."""
+
+    axis: str | None  # update, severity, event or tick
+    grouping: str | None
+    cells: dict[str, dict[float, Tally]] = field(default_factory=dict)
+
+    @staticmethod
+    def suited_to(series: Series, spec: Spec) -> Profile:
+        test = spec.tests[series.test]
+        measure, columns = test.measures[series.measure], series.columns
+        candidates = {
+            "update": test.every is not None,
+            "severity": len(test.severities) > 1,
+            measure.per: measure.at == "every" and bool((columns[measure.per] != columns[measure.per][0]).any()),
+        }
+        claims = sorted(spec.claims.values(), key=lambda claim: (series.test, series.measure) not in claim.measures)
+        claimed = [label_name(claim.by) for claim in claims if claim.by and series.test in dict(claim.measures)]
+        sizes = {label: len(set(texts)) for label, texts in series.labels.items()}
+        # The claims' own conditions, then few enough items to show each, then the coarsest label.
+        labels = [*(label for label in claimed if label in sizes), "item", *sorted(sizes, key=sizes.__getitem__)]
+        grouping = next((label for label in labels if 1 < sizes[label] <= _MOST_GROUPS), None)
+        return Profile(next((axis for axis, applies in candidates.items() if applies), None), grouping)
+
+    def add(self, series: Series) -> None:
+        columns = series.columns
+        groups, group = np.unique(series.labels[self.grouping], return_inverse=True) if self.grouping else ([""], None)
+        place = np.zeros(len(series)) if self.axis is None else columns[self.axis].astype(np.float64)
+        if self.axis == "update":  # stages end to end
+            ends = np.zeros(columns["stage"].max() + 1)
+            np.maximum.at(ends, columns["stage"], place)
+            place = place + (np.cumsum(ends) - ends)[columns["stage"]]
+        keys, cell = distinct_rows(np.column_stack([place * 0 if group is None else group[columns["item"]], place]))
+        # An item's values in one cell, such as its repeated lesions, are averaged before the error over items.
+        pairs, pair = distinct_rows(np.column_stack([cell, columns["item"]]))
+        cell, counts = pairs[:, 0], np.bincount(pairs[:, 0])
+        with np.errstate(invalid="ignore", divide="ignore"):
+            values = np.bincount(pair, columns["value"]) / np.bincount(pair)
+            means = np.bincount(cell, values) / counts
+            errors = np.sqrt(np.bincount(cell, (values - means[cell]) ** 2) / (counts - 1) / counts)
+        for (number, x), mean, error in zip(keys.tolist(), means.tolist(), errors.tolist(), strict=True):
+            self.cells.setdefault(str(groups[int(number)]), {}).setdefault(x, Tally(item_error=error)).add(mean)
+
+
+@dataclass
+class LearningCurve:
+    curves: list[tuple[Array, Array]] = field(default_factory=list)  # updates and mean losses, for some networks
+    first: Tally = field(default_factory=Tally)
+    last: Tally = field(default_factory=Tally)
+    updates: Tally = field(default_factory=Tally)
+
+    def add(self, losses: Array) -> None:
+        self.first.add(float(losses[0]))
+        self.last.add(float(losses[-1]))
+        self.updates.add(len(losses))
+        if len(self.curves) < NETWORKS_SHOWN:
+            starts = np.unique(np.linspace(0, len(losses), _CURVE_POINTS, endpoint=False).astype(int))
+            lengths = np.diff(starts, append=len(losses))
+            self.curves.append((starts + (lengths + 1) / 2, np.add.reduceat(losses, starts) / lengths))

@@ -1,0 +1,1 @@
+"""Studies: variants x varied settings x seeds, run side by side into one folder."""

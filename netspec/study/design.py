@@ -1,0 +1,148 @@
+"""The conditions of a study, checked and written out as the files that describe it."""
+
+import hashlib
+import itertools
+import json
+import math
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from netspec.errors import Fault, InputError
+from netspec.files import read_bytes
+from netspec.graph.resolved import resolved_document
+from netspec.limits import NETWORKS
+from netspec.spec.loading import PROVENANCE, located_overrides, resolve
+from netspec.spec.model import BASE, Origin, Spec
+from netspec.spec.tree import Node, place
+from netspec.spec.variants import declared_variants, variant_names
+from netspec.spec.writing import as_yaml, differences
+from netspec.study.folder import FORMAT, SPEC_FILE, Condition, Manifest
+from netspec.training.claim_checks import check_claims, published_values
+from netspec.training.engine import Engine
+from netspec.training.fingerprint import fingerprint
+from netspec.training.plan import Plan
+from netspec.training.weights import damaged, given_weights, initial_connections
+from netspec.version import __version__
+
+_RECORDED_PACKAGES = ("numpy", "scipy", "numba", "llvmlite")
+
+
+def checked_plan(spec: Spec, seed: int) -> Plan:
+    plan = Plan(spec, seed)
+    given_weights(plan.network)
+    check_claims(plan, [BASE, *declared_variants(spec.origin.document)])
+    return plan
+
+
+def versions() -> dict[str, str]:
+    packages = {name: metadata.version(name) for name in _RECORDED_PACKAGES}
+    return {"netspec": __version__, "python": platform.python_version(), **packages}
+
+
+@dataclass
+class Design:
+    """Making one finds every fault in every condition, before anything is trained or written."""
+
+    origin: Origin
+    engine: Engine
+    seed: int
+    conditions: list[Condition] = field(default_factory=list)
+    documents: list[dict[str, Any]] = field(default_factory=list)
+    inputs: dict[Path, str] = field(default_factory=dict)  # each data file, with its name in the run folder
+    contents: dict[str, bytes] = field(default_factory=dict)  # by that name
+    labels: dict[str, None] = field(default_factory=dict)
+    warnings: dict[Fault, None] = field(default_factory=dict)
+
+    @staticmethod
+    def of(
+        origin: Origin, variants: Sequence[str], vary: Mapping[str, Sequence[Any]], engine: Engine, seeds: range
+    ) -> "Design":
+        design, names = Design(origin, engine, seeds[0]), variant_names(origin.document, variants)
+        for path, values in vary.items():
+            texts = [_as_text(located_overrides({path: value})[0][1]) for value in values]
+            if not texts or len(set(texts)) < len(texts):
+                raise InputError(f'vary "{path}" over values that differ from each other.', place(path))
+        count = len(names) * math.prod(map(len, vary.values()))
+        NETWORKS.check(count * len(seeds), "the study", None)
+        for variant in names:
+            for number, values in enumerate(itertools.product(*vary.values()), 1):
+                varied = located_overrides(dict(zip(vary, values, strict=True)))
+                name = f"{variant}+setting_{number}" if vary else variant
+                design._add(name, variant, varied, may_share=count > 1)
+        return design
+
+    def _add(self, name: str, variant: str, varied: tuple[tuple[str, Node], ...], may_share: bool) -> None:
+        spec = resolve(Origin(self.origin.document, variant, self.origin.overrides + varied))
+        plan = checked_plan(spec, self.seed)
+        self.warnings |= dict.fromkeys(plan.warnings())
+        for test in plan.tests:
+            self.labels |= dict.fromkeys(
+                label for labels, _ in test.labels.values() for label in labels if label != "item"
+            )
+            self.labels |= dict.fromkeys(["severity"] if test.test.lesion else [])
+        self.documents.append(resolved_document(spec, plan.network, self._copy))
+        self.conditions.append(
+            Condition(
+                name=str(name),
+                variant=str(variant),
+                varied={str(path): _as_text(value) for path, value in varied},
+                updates=sum(stage.order.updates for stage in plan.stages.values()),
+                family=self._first_stage(plan) if may_share else "",
+                published={
+                    str(key): published_values(key, claim, plan.materials) for key, claim in spec.claims.items()
+                },
+            )
+        )
+
+    def _first_stage(self, plan: Plan) -> str:
+        for stage in plan.stages.values():
+            connections = initial_connections(plan.network, plan.seed, self.engine.dtype)
+            connections = damaged(plan.network, connections, stage.stage.lesion, plan.seed, ("stage", stage.name))
+            return fingerprint(plan, stage, connections)[:16]
+        return ""
+
+    def _copy(self, path: Path) -> str:
+        if path not in self.inputs:
+            content, name = read_bytes(path, None), f"data/{path.name}"
+            if any(name.lower() == taken.lower() for taken in self.contents):
+                name = f"data/{len(self.contents)}-{path.name}"
+            self.inputs[path], self.contents[name] = name, content
+        return self.inputs[path]
+
+    def described(self) -> tuple[Manifest, dict[str, bytes]]:
+        """Return the study's manifest, and its files by name: spec.yaml and the data that it reads."""
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in self.contents.items()}
+        engine = {"backend": self.engine.backend, "dtype": self.engine.dtype}
+        names = [(condition.name, condition.varied) for condition in self.conditions]
+        identity = hashlib.sha256(json.dumps([names, self.documents, hashes, engine]).encode()).hexdigest()
+        spec = as_yaml(self._document() | {PROVENANCE: engine | {"versions": versions(), "sha256": hashes}}).encode()
+        manifest = Manifest(
+            format=FORMAT,
+            name=str(self.documents[0]["name"]),
+            identity=identity,
+            versions=versions(),
+            sha256=hashes | {SPEC_FILE: hashlib.sha256(spec).hexdigest()},
+            labels=list(self.labels),
+            conditions=self.conditions,
+            **engine,
+        )
+        return manifest, {SPEC_FILE: spec, **self.contents}
+
+    def _document(self) -> dict[str, Any]:
+        """Return the base (or else the first) condition, with each of the others as a variant of it."""
+        documents = {
+            condition.name: document for condition, document in zip(self.conditions, self.documents, strict=True)
+        }
+        first = documents.get(BASE, self.documents[0])
+        variants = {name: differences(first, document) for name, document in documents.items() if name != BASE}
+        return first | ({"variants": variants} if variants else {})
+
+
+def _as_text(value: Node) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_as_text(inner)}" for key, inner in value.items()) + "}"
+    return f"[{', '.join(map(_as_text, value))}]" if isinstance(value, list) else str(value)

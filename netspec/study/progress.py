@@ -1,0 +1,43 @@
+"""One display of a whole study's progress: a bar on a terminal, plain lines anywhere else."""
+
+import sys
+import time
+from types import TracebackType
+from typing import Self
+
+from tqdm import tqdm
+
+_SECONDS_BETWEEN_LINES = 5.0
+
+
+class Progress:
+    def __init__(self, title: str, updates: int, shown: bool) -> None:
+        self._title, self._total, self._shown = title, max(1, updates), shown
+        self._began = self._last_line = time.monotonic()
+        self._bar: tqdm | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def show(self, done: int) -> None:
+        if not self._shown:
+            return
+        if sys.stderr.isatty():
+            if self._bar is None:  # made late, so that a notice about compiling does not land inside it
+                layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
+                self._bar = tqdm(total=self._total, desc=self._title, bar_format=layout, smoothing=0.05, leave=False)
+            self._bar.update(done - self._bar.n)
+        elif (now := time.monotonic()) > self._last_line + _SECONDS_BETWEEN_LINES and done:
+            self._last_line = now
+            left = tqdm.format_interval((now - self._began) * (self._total - done) / done)
+            print(
+                f"{self._title}: {done / self._total:.0%} of {self._total:,} updates, {left} left",
+                file=sys.stderr,
+                flush=True,
+            )

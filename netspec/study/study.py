@@ -1,0 +1,113 @@
+"""A finished study, as Python sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from netspec.analysis.series import BLANK
+from netspec.errors import InputError, listing, unknown
+from netspec.formulas.evaluate import Array
+from netspec.report.summary import Summary
+from netspec.report.text import as_text
+from netspec.study.folder import Condition, RunFolder
+from netspec.study.gathering import gather
+from netspec.study.tables import OPTIONAL_COUNTS, Block, block_length, headers
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Study:
+    """The results in a run folder. The tables have the columns of its CSV files, with labels as they were typed."""
+
+    def __init__(self, folder: RunFolder, seeds: Sequence[int] | None = None, summary: Summary | None = None) -> None:
+        self._folder, self._summary = folder, summary
+        in_folder = sorted(
+            {seed for condition in folder.manifest.conditions for seed in folder.finished_seeds(condition)}
+        )
+        self.seeds: list[int] = in_folder if seeds is None else list(seeds)
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    @property
+    def variants(self) -> list[str]:
+        return list(dict.fromkeys(condition.variant for condition in self._folder.manifest.conditions))
+
+    @property
+    def summary(self) -> Summary:
+        self._summary = self._summary or gather(self._folder, set(self.seeds))
+        return self._summary
+
+    @cached_property
+    def measures(self) -> pd.DataFrame:
+        return self._frame("measures")
+
+    @cached_property
+    def training(self) -> pd.DataFrame:
+        return self._frame("training")
+
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        return self._frame("claims")
+
+    @cached_property
+    def networks(self) -> pd.DataFrame:
+        """One row per network: whether it finished or diverged, and any warnings."""
+        return self._frame("networks")
+
+    def weights(
+        self, variant: str | None = None, seed: int | None = None, after: str | None = None
+    ) -> dict[str, Array]:
+        """Return one network's weights by projection, as [from, to]: the final ones, or those after a stage."""
+        condition, seed = self._network(variant, seed)
+        stages = list(self._folder.spec(condition).stages)
+        if after is not None and after not in stages:
+            raise InputError(unknown("stage", after, stages))
+        return self._folder.weights(condition, seed, None if [after] == stages[-1:] else after)
+
+    def _network(self, variant: str | None, seed: int | None) -> tuple[Condition, int]:
+        """Find a network. With a varied setting, `variant` is the name of its folder, such as base+setting_2."""
+        conditions = {condition.name: condition for condition in self._folder.manifest.conditions}
+        variant, seed = variant or next(iter(conditions)), self.seeds[0] if seed is None and self.seeds else seed
+        if variant not in conditions:
+            raise InputError(unknown("variant in this study", variant, conditions))
+        if seed is None or not self._folder.is_finished(conditions[variant], seed):
+            raise InputError(f"seed {seed} has not been run. This study has {listing(map(str, self.seeds)) or 'none'}.")
+        return conditions[variant], seed
+
+    def _frame(self, table: str) -> pd.DataFrame:
+        import pandas as pd
+
+        blocks: list[Block] = []
+        self._summary = gather(
+            self._folder, set(self.seeds), lambda name, block: blocks.append(block) if name == table else None
+        )
+        lengths = list(map(block_length, blocks))
+
+        def column(name: str) -> Any:
+            pieces = [block.get(name) for block in blocks]
+            if not any(isinstance(piece, np.ndarray) for piece in pieces):
+                return pd.Series(pieces).repeat(lengths).array
+            filled = [
+                p if isinstance(p, np.ndarray) else np.full(n, p, object) for p, n in zip(pieces, lengths, strict=True)
+            ]
+            values = np.concatenate(filled)
+            return (
+                pd.arrays.IntegerArray(values.astype(np.int64), values == BLANK) if name in OPTIONAL_COUNTS else values
+            )
+
+        return pd.DataFrame({name: column(name) for name in headers(self._folder.manifest)[table]})
+
+    def __str__(self) -> str:
+        return as_text(self.summary)
+
+    def __repr__(self) -> str:
+        size = f"{len(self.variants)} variant(s), {len(self.seeds)} seed(s)"
+        return f"<Study {self._folder.manifest.name}: {size}, in {self.path}>"

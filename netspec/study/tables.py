@@ -1,0 +1,139 @@
+"""The columns of a study's tables, network by network. The CSV files and the data frames are both made of these."""
+
+import csv
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from netspec.analysis.series import BLANK
+from netspec.files import replacing
+from netspec.report.summary import ClaimRow
+from netspec.spec.fields import NUMBER
+from netspec.study.folder import Condition, Manifest
+from netspec.training.record import Record
+
+# Some rows of a table: each column is an array, or one value for them all. A column that is left out is empty.
+Block: TypeAlias = Mapping[str, Any]
+
+OPTIONAL_COUNTS = ("repeat", "event", "tick", "unit")
+STATISTICS = ("method", "n", "estimate", "low", "high", "effect_size", "statistic", "df1", "df2", "p")
+_ROWS_AT_ONCE = 100_000
+
+
+def headers(manifest: Manifest) -> dict[str, list[str]]:
+    network = ["variant", "seed", *manifest.conditions[0].varied]
+    return {
+        "measures": [
+            *network,
+            "test",
+            "stage",
+            "update",
+            "item",
+            *manifest.labels,
+            *OPTIONAL_COUNTS,
+            "measure",
+            "value",
+        ],
+        "training": [*network, "stage", "update", "loss"],
+        "claims": [
+            *network,
+            "claim",
+            "verdict",
+            "predicted",
+            "share",
+            "expect",
+            "expect_verdict",
+            *STATISTICS,
+            "published",
+        ],
+        "networks": [*network, "status", "notes"],
+    }
+
+
+def network_blocks(
+    condition: Condition, seed: int, stages: Sequence[str], record: Record
+) -> Iterator[tuple[str, Block]]:
+    """Yield one network's rows, each block with the name of its table."""
+    network = {"variant": condition.variant, "seed": seed, **condition.varied}
+    for series in record.whole_series().values():
+        for start in range(0, len(series), _ROWS_AT_ONCE):
+            some = series.take(np.arange(start, min(len(series), start + _ROWS_AT_ONCE)))
+            names = {
+                "test": some.test,
+                "measure": some.measure,
+                "stage": np.array(stages, dtype=object)[some.columns["stage"]],
+            }
+            yield (
+                "measures",
+                {**some.columns, **{label: some.label(label) for label in some.labels}, **names, **network},
+            )
+    for stage, losses in record.whole_losses().items():
+        for start in range(0, len(losses), _ROWS_AT_ONCE):
+            loss = losses[start : start + _ROWS_AT_ONCE]
+            yield "training", {**network, "stage": stage, "update": np.arange(len(loss)) + start + 1, "loss": loss}
+    notes = " ".join([*filter(None, [record.divergence]), *record.warnings])
+    yield "networks", {**network, "status": "diverged" if record.divergence else "finished", "notes": notes}
+
+
+def claim_blocks(row: ClaimRow, varied: Mapping[str, str]) -> Iterator[Block]:
+    """Yield a row for each expectation. Seed "all" holds the judgement across networks."""
+    common: dict[str, Any] = {
+        "variant": row.variant,
+        "seed": "all" if row.seed is None else row.seed,
+        **varied,
+        "claim": row.name,
+    }
+    common |= {"verdict": row.verdict, "predicted": "pass" if row.claim.holds else "fail", "share": row.share}
+    for finding in row.findings:
+        statistics = {key: getattr(finding.outcome, key) for key in STATISTICS}
+        yield {
+            **common,
+            "expect": finding.expectation.text,
+            "expect_verdict": finding.verdict,
+            **statistics,
+            "published": row.published,
+        }
+
+
+def block_length(block: Block) -> int:
+    return max((len(column) for column in block.values() if isinstance(column, np.ndarray)), default=1)
+
+
+@lru_cache(maxsize=1 << 16)
+def as_text(label: str) -> str:
+    """Keep a spreadsheet from running a label as a formula, by the apostrophe that it would itself use."""
+    return f"'{label}" if label[:1] in tuple("=+-@\t\r") and not NUMBER.fullmatch(label) else label
+
+
+def _cells(name: str, column: Any, length: int) -> Iterable[Any]:
+    if not isinstance(column, np.ndarray):
+        is_blank = column is None or (isinstance(column, float) and math.isnan(column))
+        return ["" if is_blank else as_text(str(column))] * length
+    if column.dtype == object:
+        return map(as_text, column.tolist())
+    if name in OPTIONAL_COUNTS or name == "severity":
+        return np.where(
+            (column == BLANK) if name != "severity" else np.isnan(column), "", column.astype(object)
+        ).tolist()
+    return column.tolist()
+
+
+class CsvTable:
+    def __init__(self, file: Any, header: Sequence[str]) -> None:
+        self._header, self._writer = header, csv.writer(file, lineterminator="\n")
+        self._writer.writerow(map(as_text, header))
+
+    def add(self, block: Block) -> None:
+        length = block_length(block)
+        self._writer.writerows(zip(*(_cells(name, block.get(name), length) for name in self._header), strict=True))
+
+
+@contextmanager
+def csv_table(path: Path, header: Sequence[str]) -> Iterator[CsvTable]:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        yield CsvTable(file, header)

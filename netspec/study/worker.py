@@ -1,0 +1,57 @@
+"""The unit of work in a study: the networks of one seed that begin with the same stage."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from netspec.study.folder import Condition, RunFolder
+from netspec.training.course import Course, Trained
+from netspec.training.engine import Engine
+from netspec.training.plan import Plan
+
+_STAGES_KEPT = 8  # so that a long sweep's memory stays flat
+
+
+@dataclass(frozen=True)
+class Job:
+    seed: int
+    conditions: tuple[Condition, ...]
+
+    @property
+    def updates(self) -> int:
+        return sum(condition.updates for condition in self.conditions)
+
+
+def jobs_left(folder: RunFolder, seeds: Sequence[int], workers: int) -> list[Job]:
+    """Return the unfinished networks as jobs. A family is divided only if a worker would otherwise stand idle."""
+    families: dict[tuple[int, str], list[Condition]] = {}
+    for seed in seeds:
+        for condition in folder.manifest.conditions:
+            if not folder.is_finished(condition, seed):
+                families.setdefault((seed, condition.family), []).append(condition)
+    pieces = math.ceil(workers / max(1, len(families)))
+    return [
+        Job(seed, tuple(family[start::pieces]))
+        for (seed, _), family in families.items()
+        for start in range(min(pieces, len(family)))
+    ]
+
+
+def do_job(folder: RunFolder, job: Job, on_progress: Callable[[int], None]) -> None:
+    engine = Engine.chosen(folder.manifest.backend, folder.manifest.dtype)
+    shared: dict[str, Trained] | None = {} if len(job.conditions) > 1 else None
+    for condition, report in zip(job.conditions, _running_totals(job, on_progress), strict=True):
+        plan = Plan(folder.spec(condition), job.seed)
+        save = partial(folder.save_checkpoint, condition, job.seed)
+        course = Course(plan, engine, folder.checkpoint(condition, job.seed), shared, report, save)
+        folder.save_results(condition, job.seed, course.run())
+        for key in list(shared or ())[_STAGES_KEPT:-_STAGES_KEPT]:
+            del (shared or {})[key]
+
+
+def _running_totals(job: Job, on_progress: Callable[[int], None]) -> Iterator[Callable[[int], None]]:
+    before = 0
+    for condition in job.conditions:
+        yield partial(lambda earlier, done: on_progress(earlier + done), before)
+        before += condition.updates

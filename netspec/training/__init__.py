@@ -1,0 +1,1 @@
+"""Taking one network through a spec: its stages, and the tests along the way."""

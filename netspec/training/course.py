@@ -1,0 +1,124 @@
+"""One network's whole course: its stages in order, with each test where it belongs."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from netspec.analysis.series import Series
+from netspec.errors import DivergenceError
+from netspec.formulas.evaluate import Array
+from netspec.program.forward import Connections
+from netspec.spec.procedure import START
+from netspec.training.engine import Engine
+from netspec.training.fingerprint import fingerprint
+from netspec.training.health import stuck_layers
+from netspec.training.plan import Plan, StagePlan
+from netspec.training.record import Record
+from netspec.training.stage import Trainer
+from netspec.training.testing import Tester
+from netspec.training.weights import damaged, initial_connections
+
+_SECONDS_PER_CALL = 0.1  # between looks at the clock, the progress bar and Ctrl-C
+CHECKPOINT_SECONDS = 3.0
+_CHECKPOINT_SHARE = 0.01  # of the time, at most
+
+
+@dataclass(frozen=True)
+class Trained:
+    """All that a stage yields, for other networks with the same stage to take over."""
+
+    learned: dict[str, Array]
+    losses: Array
+    series: list[Series]
+    warnings: list[str]
+
+
+@dataclass
+class Course:
+    plan: Plan
+    engine: Engine
+    record: Record = field(default_factory=Record)  # a checkpoint, to go on from
+    shared: dict[str, Trained] | None = None  # by fingerprint
+    on_progress: Callable[[int], None] = lambda updates: None  # told how many are done, over all stages
+    on_checkpoint: Callable[[Record], None] = lambda record: None
+    _next_checkpoint: float = field(default_factory=lambda: time.monotonic() + CHECKPOINT_SECONDS)
+
+    def run(self) -> Record:
+        plan, record = self.plan, self.record
+        if record.weights:
+            connections = Connections(list(record.weights.values())[-1], record.present)
+        else:
+            connections = initial_connections(plan.network, plan.seed, self.engine.dtype)
+            self._finish(START, connections, update=0)
+        done = 0
+        for stage in plan.stages.values():
+            if stage.name not in record.weights:
+                connections = damaged(plan.network, connections, stage.stage.lesion, plan.seed, ("stage", stage.name))
+                try:
+                    connections = self._train_or_share(stage, connections, done)
+                except DivergenceError as error:
+                    record.divergence = str(error)
+                    break
+                self._finish(stage.name, connections, update=len(record.whole_losses()[stage.name]))
+            done += stage.order.updates
+        self.on_progress(sum(stage.order.updates for stage in plan.stages.values()))
+        return record
+
+    def _finish(self, stage: str, connections: Connections, update: int) -> None:
+        for test in self.plan.tests:
+            if test.stage == stage and not test.test.every:
+                tester = Tester(test, self.plan.seed, self.engine)
+                self.record.add(tester.run(connections, self.plan.stage_names.index(stage), update))
+        self.record.weights[stage], self.record.present = connections.weights, connections.present
+
+    def _train_or_share(self, stage: StagePlan, connections: Connections, done: int) -> Connections:
+        record = self.record
+        key = "" if self.shared is None else fingerprint(self.plan, stage, connections)
+        if self.shared and key in self.shared and record.trainer is None:
+            trained = self.shared[key]
+            record.losses[stage.name] = [trained.losses]
+            record.add(trained.series)
+        else:
+            trained = self._train(stage, connections, done)
+            if self.shared is not None:
+                self.shared[key] = trained
+        record.warnings += trained.warnings
+        return Connections(connections.weights | trained.learned, connections.present)
+
+    def _train(self, stage: StagePlan, connections: Connections, done: int) -> Trained:
+        plan, record, number = self.plan, self.record, self.plan.stage_names.index(stage.name)
+        trainer = Trainer(stage, connections, plan.seed, self.engine)
+        if record.trainer is not None:
+            trainer.restore(*record.trainer)
+            record.trainer = None
+        tests = [test for test in plan.tests if test.stage == stage.name and test.test.every]
+        testers = [(test.test.every or 0, Tester(test, plan.seed, self.engine)) for test in tests]
+        stride = 1
+        while not trainer.is_finished:
+            began = time.monotonic()
+            losses = trainer.advance(min([stride, *(every - trainer.update % every for every, _ in testers)]))
+            stride = max(1, min(32 * stride, int(len(losses) * _SECONDS_PER_CALL / (time.monotonic() - began + 1e-9))))
+            record.losses.setdefault(stage.name, []).append(losses)
+            trainer.check(losses)
+            for every, tester in testers:
+                if trainer.update % every == 0 or trainer.has_stopped_early:
+                    record.add(tester.run(trainer.connections(), number, trainer.update))
+            self.on_progress(done + trainer.update)
+            if time.monotonic() > self._next_checkpoint and not trainer.is_finished:
+                self._checkpoint(trainer)
+        after = trainer.connections()
+        along_the_way = [
+            series for (name, _), series in record.whole_series().items() if name in (t.name for t in tests)
+        ]
+        return Trained(
+            {link.name: after.weights[link.name] for link in stage.scope.learning(stage.stage)},
+            record.whole_losses()[stage.name],
+            [series.take(series.columns["stage"] == number) for series in along_the_way],
+            list(stuck_layers(stage, after, self.engine)),
+        )
+
+    def _checkpoint(self, trainer: Trainer) -> None:
+        began = time.monotonic()
+        self.on_checkpoint(replace(self.record, trainer=trainer.save()))
+        cost = time.monotonic() - began
+        self._next_checkpoint = time.monotonic() + max(CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)

@@ -1,0 +1,35 @@
+"""Noise for net inputs. It is drawn on the host in order of presentation, so it is the same on every backend."""
+
+from typing import Any
+
+from netspec.backends.machine import Machine
+from netspec.graph.scope import Scope
+from netspec.program.compile import noise_name
+from netspec.spec.procedure import Presentation
+from netspec.streams import stream
+
+
+def noisy_layers(presentation: Presentation, scope: Scope) -> dict[str, float]:
+    return {
+        layer: sd for layer, sd in presentation.noise.items() if sd and layer in scope.graph and scope.incoming(layer)
+    }
+
+
+class Noise:
+    def __init__(self, presentation: Presentation, scope: Scope, seed: int, key: tuple[str | int, ...]) -> None:
+        self.sds = noisy_layers(presentation, scope)
+        self._streams = {layer: stream(seed, "noise", *key, layer) for layer in self.sds}
+
+    def draw(self, machine: Machine, moments: int) -> None:
+        for layer, random in self._streams.items():
+            table = machine[noise_name(layer)][0]
+            table[:moments] = self.sds[layer] * random.standard_normal((moments, table.shape[1]))
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return {str(layer): random.bit_generator.state for layer, random in self._streams.items()}
+
+    @state.setter
+    def state(self, saved: dict[str, Any]) -> None:
+        for layer, random in self._streams.items():
+            random.bit_generator.state = saved[layer]

@@ -1,0 +1,200 @@
+"""One network's stages and tests, bound to their data. Making a plan finds every fault that training could meet."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netspec.analysis.measures import Instrument
+from netspec.analysis.series import Series, item_labels
+from netspec.analysis.windows import windows_of
+from netspec.data.bindings import bind
+from netspec.data.items import Items, Patterns, present
+from netspec.data.materials import Materials
+from netspec.data.order import Order
+from netspec.errors import Fault, InputError
+from netspec.formulas.evaluate import Array
+from netspec.formulas.losses import LOSSES
+from netspec.graph.checks import checked_network
+from netspec.graph.network import Network
+from netspec.graph.scope import Scope, scope_of
+from netspec.graph.wiring import signed_links
+from netspec.limits import MEASURED_VALUES
+from netspec.spec.model import Spec
+from netspec.spec.procedure import START, Measure, Presentation, Stage, Test
+from netspec.spec.tree import place
+
+
+@dataclass(frozen=True)
+class StagePlan:
+    name: str
+    stage: Stage
+    items: Items
+    scope: Scope
+    order: Order
+
+
+@dataclass(frozen=True)
+class TestPlan:
+    """A test as it runs in, or after, one stage."""
+
+    __test__ = False  # not pytest's
+    name: str
+    stage: str
+    test: Test
+    items: Items
+    scope: Scope
+    instruments: dict[str, Instrument]
+
+    @cached_property
+    def labels(self) -> dict[str, tuple[dict[str, list[str]], Array]]:
+        """Return each measure's labels, and each item's place in them."""
+        by_grouping = {measure.average_by: measure for measure in self.test.measures.values()}
+        labels = {grouping: item_labels(self.items, measure) for grouping, measure in by_grouping.items()}
+        return {name: labels[measure.average_by] for name, measure in self.test.measures.items()}
+
+    def updates(self, stage_updates: int) -> range:
+        """Return after how many of the stage's updates the test runs."""
+        every = self.test.every
+        return range(every, stage_updates + 1, every) if every else range(stage_updates, stage_updates + 1)
+
+    def trials(self) -> Iterator[tuple[int, float, int]]:
+        """Yield each run through the items: the place of its severity, that severity as a label, and its repeat."""
+        severities = self.test.severities
+        for number, severity in enumerate(severities or [np.nan]):
+            for repeat in range(1, self.test.repeats + 1):
+                yield number, severity, repeat
+
+
+class Plan:
+    def __init__(self, spec: Spec, seed: int, network: Network | None = None) -> None:
+        self.spec, self.seed = spec, seed
+        self.network = network or checked_network(spec)
+        self.materials = Materials(spec, seed)
+        self.stage_names = [START, *map(str, spec.stages)]
+        self.stages = {str(name): self._stage(str(name), stage) for name, stage in spec.stages.items()}
+        self.tests = [
+            self._test(str(name), str(stage), run)
+            for name, test in spec.tests.items()
+            for stage, run in spec.occasions(test).items()
+        ]
+        for name, test in spec.tests.items():
+            if not any(self.updates_of(run) for run in self.tests if run.name == name):
+                raise InputError(f'test "{name}" would never run: no stage is that long.', test.place("every"))
+
+    def updates_of(self, test: TestPlan) -> range:
+        return test.updates(self.stages[test.stage].order.updates if test.stage != START else 0)
+
+    def _bound(self, presentation: Presentation, subject: str) -> tuple[Items, Scope]:
+        items = present(self.materials, presentation)
+        for layer in presentation.scored_layers:
+            kind, _ = self.network.loss(presentation, layer)
+            if LOSSES[kind].needs_probabilities:
+                _refuse_outside(
+                    items.targets[layer], 1, f"{kind} needs targets from 0 to 1. Use `loss: squared_error` for others"
+                )
+        for layer, patterns in (
+            items.inputs | {name: items.targets[name] for name in getattr(presentation, "force", ())}
+        ).items():
+            senders = [name for name in self.network.layers if layer in (name, self.network.original(name))]
+            if signed := [link for name in senders for link in signed_links(self.network, name)]:
+                _refuse_outside(
+                    patterns,
+                    np.inf,
+                    f'by Dale\'s law what the {signed[0].kind} "{signed[0].name}" carries cannot be negative',
+                )
+        return items, scope_of(self.network, presentation, subject, items.released())
+
+    def _stage(self, name: str, stage: Stage) -> StagePlan:
+        items, scope = self._bound(stage, f'stage "{name}"')
+        order = Order(name, stage, items.table, self.seed)
+        presented = np.repeat(order.presented, items.lengths)
+        if not any(items.scored(layer)[presented].any() for layer in stage.targets):
+            message = f'stage "{name}" has no scored tick: every target is missing, or `grace` covers all the `ticks`.'
+            raise InputError(message, stage.place("grace" if stage.gives("grace") else "targets"))
+        if not stage.gives("bptt") and not all(link.is_weighted for link in scope.links):
+            raise InputError(
+                f'stage "{name}" runs a copy on its unclamped events, so it must give `bptt`.', stage.place()
+            )
+        return StagePlan(name, stage, items, scope, order)
+
+    def _test(self, name: str, stage: str, test: Test) -> TestPlan:
+        items, scope = self._bound(test, f'test "{name}"')
+        instruments = {
+            str(key): Instrument(
+                measure, items, windows_of(measure, items, f'measure "{name}.{key}"'), self._among(test, measure)
+            )
+            for key, measure in test.measures.items()
+        }
+        plan = TestPlan(name, stage, test, items, scope, instruments)
+        runs = len(self.updates_of(plan)) * max(1, len(test.severities)) * test.repeats
+        for key, instrument in instruments.items():
+            measure = instrument.measure
+            values = min(len(instrument.windows), len(plan.labels[key][0]["item"]) * int(items.lengths.max()))
+            units = self.network.size(measure.layer) if measure.kind == "activation" else 1
+            MEASURED_VALUES.check(runs * values * units, f'measure "{name}.{key}"', measure.place())
+        return plan
+
+    def _among(self, test: Test, measure: Measure) -> Array | None:
+        if measure.among is None:
+            return None
+        table, layer = self.materials.table(measure.among), measure.layer
+        vectors = bind(self.materials, table, test.targets[layer], layer, self.network.size(layer)).vectors
+        if not len(vectors):
+            raise InputError(f'table "{table.name}" has no targets to choose among.', place(measure.among))
+        return vectors
+
+    def blank_series(self, test: str, measure: str) -> Series:
+        """Return a measure's series with every value 0, for checking the claims about it before training."""
+        pieces = []
+        for plan in (plan for plan in self.tests if plan.name == test):
+            labels, place_of_item = plan.labels[measure]
+            item = np.unique(place_of_item[plan.instruments[measure].windows.item])
+            common: dict[str, Array | float] = {
+                "stage": self.stage_names.index(plan.stage),
+                "item": item,
+                "event": 0,
+                "tick": 0,
+                "unit": 0,
+                "repeat": 0,
+            }
+            pieces += [
+                Series.of(
+                    test,
+                    measure,
+                    labels,
+                    common | {"update": update, "severity": severity, "value": np.zeros(len(item))},
+                )
+                for update in self.updates_of(plan)
+                for severity in plan.test.severities or [np.nan]
+            ]
+        return Series.joined(pieces)
+
+    def warnings(self) -> Iterator[Fault]:
+        trained = {link.name for plan in self.stages.values() for link in plan.scope.reached_by_error(plan.stage)}
+        for name, link in self.network.weighted.items():
+            if self.stages and name not in trained and not link.weights.frozen:
+                yield Fault(
+                    f'no stage trains "{name}". If that is meant, mark it `frozen: true`.',
+                    place(link.name) or link.weights.place(),
+                )
+        for plan in self.stages.values():
+            delays = plan.scope.delays_from(plan.stage.inputs)
+            tick = np.arange(plan.items.first_moment[-1]) - np.repeat(plan.items.first_moment[:-1], plan.items.lengths)
+            for layer in plan.stage.targets:
+                last = int(tick[plan.items.scored(layer)].max(initial=-1))
+                if plan.stage.reset and 0 <= last < delays.get(layer, 0):
+                    yield Fault(
+                        f'stage "{plan.name}": input first reaches "{layer}" on tick {delays[layer] + 1}, and the last '
+                        f"scored tick is {last + 1}. Give the stage more `ticks`.",
+                        place(layer),
+                    )
+
+
+def _refuse_outside(patterns: Patterns, high: float, rule: str) -> None:
+    outside = (patterns.vectors < 0) | (patterns.vectors > high)
+    if outside.any():
+        vector = int(np.argmax(outside.any(axis=1)))
+        message = f'column "{patterns.source.column.name}" gives {patterns.vectors[outside][0]:g}, and {rule}.'
+        raise InputError(message, patterns.source.place_of(vector))

@@ -1,0 +1,86 @@
+"""Training one network through one stage."""
+
+from typing import Any
+
+import numpy as np
+
+from netspec.errors import DivergenceError
+from netspec.formulas.evaluate import Array
+from netspec.program.compile import Task, compile_stage, gradient_name
+from netspec.program.forward import Connections
+from netspec.training.engine import Engine
+from netspec.training.noise import Noise
+from netspec.training.plan import StagePlan
+
+_NUMBERS_AHEAD = 1 << 20  # how many item numbers, or noise values, are drawn for one call into the backend
+
+
+class Trainer:
+    """The result is the same however the updates are divided among calls to `advance`."""
+
+    def __init__(self, plan: StagePlan, connections: Connections, seed: int, engine: Engine) -> None:
+        self.plan, self._before = plan, connections
+        self.update = 0
+        self.has_stopped_early = False
+        self._noise = Noise(plan.stage, plan.scope, seed, ("stage", plan.name))
+        batch, moments = plan.order.batch, plan.order.batch * int(plan.items.lengths.max())
+        noisy_units = sum(map(plan.scope.network.size, self._noise.sds))
+        self._most_at_once = max(1, _NUMBERS_AHEAD // max(batch, moments * noisy_units))
+        task = Task(plan.scope, plan.items, connections, batch, plan.order.counts, self._most_at_once * moments)
+        program, contents = compile_stage(plan.stage, task, engine.passes)
+        self._machine = engine.load(program, contents, batch)
+        self._learning = [str(link.name) for link in plan.scope.learning(plan.stage)]
+
+    @property
+    def is_finished(self) -> bool:
+        return self.has_stopped_early or self.update == self.plan.order.updates
+
+    def advance(self, most: int) -> Array:
+        """Make up to `most` updates, and return their losses. Call `check` next."""
+        count = min(most, self._most_at_once, self.plan.order.updates - self.update)
+        batches = self.plan.order.batches(self.update, count)
+        if self._noise.sds:
+            self._noise.draw(self._machine, int(self.plan.items.lengths[batches].sum()))
+        stop_below = self.plan.stage.stop_below or -np.inf
+        (losses,) = self._machine.run(batches[None], self._feeds(count)[None], stop_below)
+        self.update += len(losses)
+        self.has_stopped_early = bool(losses[-1] < stop_below)
+        return losses
+
+    def check(self, losses: Array) -> None:
+        if not np.isfinite(losses[-1]):
+            problem = "the loss is"
+        elif broken := [name for name in self._learning if not np.isfinite(self._machine[name]).all()]:
+            problem = f'the weights of "{broken[0]}" are'
+        else:
+            return
+        raise DivergenceError(
+            f'training diverged in stage "{self.plan.name}": at update {self.update} {problem} not finite. '
+            "Try a lower rate."
+        )
+
+    def _feeds(self, count: int) -> Array:
+        optimizer, done = self.plan.stage.optimizer, np.arange(self.update, self.update + count)
+        rate = np.full(count, optimizer.rate)
+        if optimizer.schedule:
+            with np.errstate(over="ignore", invalid="ignore"):
+                rate *= optimizer.schedule.factor ** (done // optimizer.schedule.period(self.plan.order.updates))
+        return np.column_stack([rate, done + 1])
+
+    def connections(self) -> Connections:
+        learned = {name: self._machine[name][0].copy() for name in self._learning}
+        return Connections(self._before.weights | learned, self._before.present)
+
+    def gradient(self, projection: str) -> Array:
+        """Return the gradient that the last update used."""
+        return self._machine[gradient_name(projection)][0].copy()
+
+    def save(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """Return all that `restore` needs to go on with the same bits."""
+        state = {name: self._machine[name][0].copy() for name in self._machine.program.state}
+        return {"update": self.update, "noise": self._noise.state}, state
+
+    def restore(self, facts: dict[str, Any], state: dict[str, Array]) -> None:
+        self.update, self._noise.state = facts["update"], facts["noise"]
+        for name in self._machine.program.state:
+            self._machine[name][0] = state[name]

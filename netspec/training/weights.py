@@ -1,0 +1,101 @@
+"""A network's first weights, and damage to them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from netspec.data.weight_files import read_weights
+from netspec.errors import InputError
+from netspec.formulas.evaluate import Array
+from netspec.graph.network import Link, Network
+from netspec.program.forward import Connections
+from netspec.spec.network import Density
+from netspec.spec.procedure import Damage
+from netspec.streams import stream
+
+
+def initial_connections(network: Network, seed: int, dtype: DTypeLike) -> Connections:
+    connections, given = Connections({}), given_weights(network)
+    for name, link in network.weighted.items():
+        weights = given[name] if name in given else _drawn(link, stream(seed, "init", name))
+        if (present := _pattern(link, seed)) is not None:
+            connections.present[name] = present
+            weights = np.where(present, weights, 0)
+        connections.weights[name] = weights.astype(dtype)
+    return connections
+
+
+def given_weights(network: Network) -> dict[str, Array]:
+    """Return the initial weights that are written out in the spec or in files, checked against their bounds."""
+    links = network.weighted
+    given = {name: np.array(link.weights.init.values) for name, link in links.items() if link.weights.init.values}
+    for path in dict.fromkeys(link.weights.init.file for link in links.values() if link.weights.init.file):
+        wanted = {name: link.shape for name, link in links.items() if link.weights.init.file == path}
+        given |= read_weights(path, wanted, links[next(iter(wanted))].weights.init.place("file"))
+    for name, weights in given.items():
+        link = links[name]
+        low, high = link.weights.limits
+        # In the file's own precision, as a weight that was clipped to a bound there has that bound's rounding.
+        outside = ~((weights >= low) & (weights <= high) & np.isfinite(weights))
+        if link.pattern != "all":
+            outside &= weights != 0
+        if outside.any():
+            message = f'"{name}": the initial weight {weights[outside][0]:g} is outside the bounds [{low:g}, {high:g}].'
+            raise InputError(message, link.weights.place("init"))
+    return given
+
+
+def _drawn(link: Link, random: np.random.Generator) -> Array:
+    init = link.weights.init
+    if init.normal:
+        return random.normal(*init.normal, link.shape)
+    reach = init.reach(*link.weights.limits)
+    assert reach is not None
+    return random.uniform(*reach, link.shape)
+
+
+def _pattern(link: Link, seed: int) -> Array | None:
+    if isinstance(link.pattern, Density):
+        return ~_without(np.ones(link.shape, bool), link.pattern.density, stream(seed, "pattern", link.name))
+    if link.pattern == "all":
+        return None
+    return np.eye(link.shape[0], dtype=bool) ^ (link.pattern == "no_self")
+
+
+def _without(present: Array, share: float, random: np.random.Generator) -> Array:
+    """Remove a share of what is present. From one stream, a larger share removes all that a smaller one does."""
+    candidates = random.permutation(np.flatnonzero(present))
+    left = present.copy()
+    left.flat[candidates[: round(share * len(candidates))]] = False
+    return left
+
+
+def damaged(
+    network: Network,
+    connections: Connections,
+    lesion: Mapping[str, Damage],
+    seed: int,
+    key: tuple[str | int, ...],
+    severity: int = 0,
+) -> Connections:
+    """Return a damaged copy. `severity` picks from each lesion that has a list of them."""
+    weights, present = dict(connections.weights), dict(connections.present)
+    for name in sorted(lesion):
+        damage = lesion[name]
+        amount = damage.severities[severity % len(damage.severities)]
+        if damage.kind == "remove" and name in network.layers:
+            alive = present.get(name, np.ones((1, network.size(name)), bool))
+            present[str(name)] = _without(alive, amount, stream(seed, "lesion", *key, name))
+            continue
+        for link in network.weights_at(name):
+            random, old = stream(seed, "lesion", *key, name, link.name), weights[link.name]
+            new = old * amount if damage.kind == "scale" else old
+            if damage.kind == "noise":
+                new = old + amount * random.standard_normal(link.shape)
+            elif damage.kind == "remove":
+                present[str(link.name)] = _without(present.get(link.name, np.ones(link.shape, bool)), amount, random)
+            weights[link.name] = np.where(present.get(link.name, True), np.clip(new, *link.weights.limits), 0).astype(
+                old.dtype
+            )
+    return Connections(weights, present)

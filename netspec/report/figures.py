@@ -35,7 +35,7 @@ def _spread(conditions: Sequence[ConditionSummary], shown_as: str) -> str:
 
 def _published(condition: ConditionSummary, key: Key) -> Mapping[str, float]:
     """Return the published values of the claims that are about just what a figure shows."""
-    shown = ([key], condition.profiles[key].grouping, {})
+    shown: object = ([key], condition.profiles[key].grouping, {})
     claims = [c for c in condition.claims.values() if (c.claim.measures, c.claim.by, c.claim.where) == shown]
     return {level: float(text) for c in claims for level, text in c.published.items() if NUMBER.fullmatch(text)}
 

@@ -1,0 +1,89 @@
+"""Short ways to run a spec, and parts of one."""
+
+import copy
+import textwrap
+from pathlib import Path
+
+import netspec
+from netspec.cli import main
+from netspec.training.course import Course
+from netspec.training.engine import Engine
+from netspec.training.plan import Plan
+from netspec.training.stage import Trainer
+from netspec.training.weights import damaged, initial_connections
+
+EXACT = Engine("numpy", "float64")
+REFERENCE = Engine.chosen("reference", "float64")
+
+SMALL = """\
+netspec: 1
+name: small
+layers:
+  input: {size: 2}
+  hidden: {size: 3}
+  output: {size: 1}
+projections:
+  input -> hidden: full
+  hidden -> output: full
+data:
+  items:
+    rows:
+      - {name: a, kind: even, x: [0, 0], y: [0]}
+      - {name: b, kind: odd, x: [0, 1], y: [1]}
+      - {name: c, kind: odd, x: [1, 0], y: [1]}
+      - {name: d, kind: even, x: [1, 1], y: [0]}
+stages:
+  learn:
+    data: items
+    inputs: {input: x}
+    targets: {output: y}
+    optimizer: {kind: momentum, rate: 0.5, momentum: 0.9}
+    updates: 20
+tests:
+  recall:
+    data: items
+    inputs: {input: x}
+    measures:
+      response: {kind: mean, layer: output}
+"""
+
+
+def write(text, name="spec.yaml"):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text), encoding="utf-8")
+    return path
+
+
+def small(**overrides):
+    """Load SMALL. A double underscore in a keyword stands for a dot."""
+    return netspec.load(write(SMALL), set={path.replace("__", "."): value for path, value in overrides.items()})
+
+
+def run(spec, **options):
+    return netspec.run(spec, **{"report": False, "progress": False, "jobs": 1} | options)
+
+
+def command(capsys, *arguments):
+    status = main([str(argument) for argument in arguments])
+    return status, *capsys.readouterr()
+
+
+def plan_of(document, seed=0):
+    return Plan(document if isinstance(document, netspec.Spec) else netspec.load(copy.deepcopy(document)), seed)
+
+
+def trainer_of(plan, engine=EXACT):
+    """Return the first stage's trainer, and the connections that it starts from."""
+    stage = next(iter(plan.stages.values()))
+    connections = initial_connections(plan.network, plan.seed, engine.dtype)
+    connections = damaged(plan.network, connections, stage.stage.lesion, plan.seed, ("stage", stage.name))
+    return Trainer(stage, connections, plan.seed, engine), connections
+
+
+def record_of(document, engine=EXACT, seed=0):
+    return Course(plan_of(document, seed), engine).run()
+
+
+def values(record, test, measure):
+    return record.whole_series()[test, measure].columns["value"]

@@ -63,7 +63,11 @@ def _error_stops_at_every_delay(patch):
 
 def _error_goes_one_tick_too_far(patch):
     original = backward._BackwardPass.__init__
-    patch.setattr(backward._BackwardPass, "__init__", lambda self, *given: original(self, *given[:-1], given[-1] and given[-1] + 1))
+    patch.setattr(
+        backward._BackwardPass,
+        "__init__",
+        lambda self, *given: original(self, *given[:-1], given[-1] and given[-1] + 1),
+    )
 
 
 def _square_weights_are_not_transposed(patch):

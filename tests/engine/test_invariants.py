@@ -23,9 +23,14 @@ def test_signs_bounds_patterns_and_frozen_weights_hold_after_every_update(docume
     while not trainer.is_finished and np.isfinite(trainer.advance(1)).all():
         for name, weights in trainer.connections().weights.items():
             source, target = name.split(" -> ")
-            written = (document["layers"][target].get("bias") or {}) if source == "bias" else document["projections"][name]
+            written = (
+                (document["layers"][target].get("bias") or {}) if source == "bias" else document["projections"][name]
+            )
             signs = {"excitatory": (0, np.inf), "inhibitory": (-np.inf, 0)}.get(written.get("kind"), (-np.inf, np.inf))
-            low, high = (sign if bound is None else bound for sign, bound in zip(signs, written.get("bounds", (None, None)), strict=True))
+            low, high = (
+                sign if bound is None else bound
+                for sign, bound in zip(signs, written.get("bounds", (None, None)), strict=True)
+            )
             present = before.present.get(name, np.ones(weights.shape, bool))
             assert not ((weights[present] < np.float32(low)) | (weights[present] > np.float32(high))).any()
             assert (weights[~present] == 0).all()

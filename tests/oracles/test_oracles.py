@@ -9,7 +9,11 @@ import pytest
 from tests.support.running import EXACT, REFERENCE, plan_of, run, trainer_of
 
 CASES = {path.stem: json.loads(path.read_text()) for path in sorted((Path(__file__).parent / "cases").glob("*.json"))}
-NAMES = [name for name in CASES if name.startswith(("mesh_a", "mesh_b", "mesh_c", "mesh_d", "lens_f", "lens_h", "lens_i_d" + "ougs", "lens_j"))]
+NAMES = [
+    name
+    for name in CASES
+    if name.startswith(("mesh_a", "mesh_b", "mesh_c", "mesh_d", "lens_f", "lens_h", "lens_i_d" + "ougs", "lens_j"))
+]
 LOSSES = {"half_sum_of_squares": ("squared_error", 1), "sum_of_squares": ("squared_error", 2)}
 
 
@@ -26,14 +30,19 @@ def as_spec(case):
     is_continuous, dt = network["type"] == "CONTINUOUS", 1 / settings.get("ticks_per_interval", 1)
     layers, projections = {}, {}
     for group in network["groups"]:
-        layers[group["name"]] = {key: group[key] for key in ("size", "activation", "flat_spot", "initial") if key in group}
+        layers[group["name"]] = {
+            key: group[key] for key in ("size", "activation", "flat_spot", "initial") if key in group
+        }
         if "activation" in group:
             layers[group["name"]] |= {"dt": dt, "bias": False, "level": "one"}
         if "copy_of" in group:
             projections[f"{group['copy_of']} -> {group['name']}"] = "copy"
     for link in network["projections"]:
         source, target = link["from"], link["to"]
-        weights = {"init": {"values": case["initial_weights"][f"{source}->{target}"]}, "frozen": link.get("frozen", False)}
+        weights = {
+            "init": {"values": case["initial_weights"][f"{source}->{target}"]},
+            "frozen": link.get("frozen", False),
+        }
         if source == "bias":
             layers[target]["bias"] = weights
         else:
@@ -56,9 +65,14 @@ def as_spec(case):
         stage |= {"ticks": {"column": "ticks"}, "grace": {"column": "grace"}}
     measures = {name: {"kind": "activation", "layer": name} for name in case["results"]["activations"][0]}
     if "erp" in case["results"]:
-        measures |= {"N400": {"kind": "change", "layer": "retrieval"}, "P600": {"kind": "change", "layer": "integration"}}
+        measures |= {
+            "N400": {"kind": "change", "layer": "retrieval"},
+            "P600": {"kind": "change", "layer": "integration"},
+        }
     # Mesh reports the error on each item's last event only.
-    error = {"error": {"kind": "error", "layer": "output", "at": "last" if case["peer"].startswith("Mesh") else "every"}}
+    error = {
+        "error": {"kind": "error", "layer": "output", "at": "last" if case["peer"].startswith("Mesh") else "every"}
+    }
     return {
         "netspec": 1,
         "name": case["name"],
@@ -88,14 +102,20 @@ def test_activations_errors_and_trained_weights(name, backend):
         expected = np.concatenate([item[layer][tick_zero:] for item in results["activations"]])
         assert_close(before[before.measure == layer].value, expected.ravel(), case)
     for measure in ("N400", "P600") if "erp" in results else ():
-        assert_close(before[before.measure == measure].value, np.concatenate([item[measure] for item in results["erp"]]), case)
+        assert_close(
+            before[before.measure == measure].value, np.concatenate([item[measure] for item in results["erp"]]), case
+        )
     first_error = before[before.measure == "error"].value.sum()
     assert_close(first_error, results["test_error"], case)
     if "error_per_update" in results:
         mean_errors = np.array([first_error, *along.groupby("update").value.sum()[:-1]]) / len(case["items"])
-        assert_close(mean_errors if case["peer"].startswith("Mesh") else study.training.loss, results["error_per_update"], case)
+        assert_close(
+            mean_errors if case["peer"].startswith("Mesh") else study.training.loss, results["error_per_update"], case
+        )
     for updates, expected in results.get("weights_after", {}).items():
-        weights = run(as_spec(case), set={"stages.learn.updates": int(updates)}, dtype="float64", backend=backend).weights()
+        weights = run(
+            as_spec(case), set={"stages.learn.updates": int(updates)}, dtype="float64", backend=backend
+        ).weights()
         assert weights.keys() == {key.replace("->", " -> ") for key in expected}
         for key, values in expected.items():
             assert_close(weights[key.replace("->", " -> ")], values, case)
@@ -104,12 +124,26 @@ def test_activations_errors_and_trained_weights(name, backend):
 @pytest.mark.parametrize("engine", [EXACT, REFERENCE], ids=["numpy", "reference"])
 @pytest.mark.parametrize(
     ("name", "key"),
-    [(name, key) for name in NAMES for key in ("gradient", "finite_difference_gradient") if key in CASES[name]["results"]],
+    [
+        (name, key)
+        for name in NAMES
+        for key in ("gradient", "finite_difference_gradient")
+        if key in CASES[name]["results"]
+    ],
 )
 def test_gradients(name, key, engine):
     case, spec = CASES[name], as_spec(CASES[name])
-    spec["stages"]["learn"]["optimizer"] = {"kind": "bounded", "rate": 0, "count_frozen": True}  # so that all are computed
+    spec["stages"]["learn"]["optimizer"] = {
+        "kind": "bounded",
+        "rate": 0,
+        "count_frozen": True,
+    }  # so that all are computed
     trainer, _ = trainer_of(plan_of(spec), engine)
     trainer.advance(1)
     for projection, expected in case["results"][key].items():
-        assert_close(trainer.gradient(projection.replace("->", " -> ")), expected, case, key if key in case["tolerance"] else "default")
+        assert_close(
+            trainer.gradient(projection.replace("->", " -> ")),
+            expected,
+            case,
+            key if key in case["tolerance"] else "default",
+        )

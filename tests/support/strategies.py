@@ -21,7 +21,11 @@ def rarely(draw, one_in=4):
 
 
 def _layer(draw, sizes, exact):
-    layer = {"size": draw(sizes), "activation": draw(st.sampled_from(UNIT_RANGE + NON_NEGATIVE + SIGNED)), "level": "one"}
+    layer = {
+        "size": draw(sizes),
+        "activation": draw(st.sampled_from(UNIT_RANGE + NON_NEGATIVE + SIGNED)),
+        "level": "one",
+    }
     if rarely(draw, 3):
         layer |= {"dt": draw(st.sampled_from([0.3, 0.8])), "integrate": draw(st.sampled_from(["output", "input"]))}
     if not exact and layer["activation"] != "softmax" and rarely(draw, 3):
@@ -133,9 +137,14 @@ def documents(draw, exact=False, sizes=None, random_parts=False, kinds=("momentu
         "defaults": {"projection": {"init": {"range": 0.7 / max(layer["size"] for layer in layers.values()) ** 0.25}}},
         "layers": layers,
         "projections": projections,
-        "data": {"items": {"rows": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]}},
+        "data": {
+            "items": {"rows": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]}
+        },
         "stages": {"learn": stage},
-        "tests": {"look": {key: stage[key] for key in ("data", "inputs", "targets")} | {"after": "start", "measures": measures}},
+        "tests": {
+            "look": {key: stage[key] for key in ("data", "inputs", "targets")}
+            | {"after": "start", "measures": measures}
+        },
     }
     try:
         plan_of(document)
@@ -154,7 +163,11 @@ def _loss(draw, activation):
 def _optimizer(draw, kinds):
     kind = draw(st.sampled_from(kinds))
     optimizer = {"kind": kind, "rate": 0.02}
-    optimizer |= {name: value for name, value in (("momentum", 0.5), ("weight_decay", 0.01)) if name in OPTIMIZERS[kind].parameters}
+    optimizer |= {
+        name: value
+        for name, value in (("momentum", 0.5), ("weight_decay", 0.01))
+        if name in OPTIMIZERS[kind].parameters
+    }
     if kind == "bounded":
         optimizer["count_frozen"] = draw(st.booleans())
     if rarely(draw):

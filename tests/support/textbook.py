@@ -73,7 +73,10 @@ class Textbook:
         self.copies = {target: source for (source, target), link in self.links.items() if link == "copy"}
         self.weights = weights
         ends = np.cumsum([w.size for w in weights.values()])
-        self.places = {name: np.arange(end - w.size, end).reshape(w.shape) for (name, w), end in zip(weights.items(), ends, strict=True)}
+        self.places = {
+            name: np.arange(end - w.size, end).reshape(w.shape)
+            for (name, w), end in zip(weights.items(), ends, strict=True)
+        }
         self.count = int(ends[-1])
         self.ages = 1 if self.stage["bptt"] == "full" else self.stage["bptt"] + 1
         self.state = None
@@ -92,7 +95,11 @@ class Textbook:
             return np.full(layer["size"], layer["initial"])
         if name in self.copies:
             return self.initial(self.copies[name])
-        return _activate(layer["activation"], np.zeros(layer["size"]))[0] if "activation" in layer else np.zeros(layer["size"])
+        return (
+            _activate(layer["activation"], np.zeros(layer["size"]))[0]
+            if "activation" in layer
+            else np.zeros(layer["size"])
+        )
 
     def events(self, row):
         """Return each event's vectors by layer, its ticks and its grace."""
@@ -104,8 +111,13 @@ class Textbook:
         count = max([len(row.get("ticks", [1])), *(len(row[name]) for name in bound if is_sequence(row[name]))])
         for event in range(count):
             cells = {name: row[name][event] if is_sequence(row[name]) else row[name] for name in bound}
-            vectors = {name: np.array(cell or [None] * self.layers[name]["size"], float) for name, cell in cells.items()}
-            timing = [row[key][event] if key in row else self.stage.get(key, default) for key, default in (("ticks", 1), ("grace", 0))]
+            vectors = {
+                name: np.array(cell or [None] * self.layers[name]["size"], float) for name, cell in cells.items()
+            }
+            timing = [
+                row[key][event] if key in row else self.stage.get(key, default)
+                for key, default in (("ticks", 1), ("grace", 0))
+            ]
             yield vectors, *timing
 
     def run(self, items, forcing=True):
@@ -115,7 +127,11 @@ class Textbook:
             if self.state is None or self.stage.get("reset", True):
                 own = {name: self.fixed(self.initial(name)) for name in self.layers}
                 self.is_first_tick = True
-                self.state = own, own, {name: self.fixed(np.zeros(layer["size"])) for name, layer in self.layers.items()}
+                self.state = (
+                    own,
+                    own,
+                    {name: self.fixed(np.zeros(layer["size"])) for name, layer in self.layers.items()},
+                )
             self.state = [{name: self.fixed(dual.value) for name, dual in part.items()} for part in self.state]
             for vectors, ticks, grace in self.events(self.rows[item]):
                 for tick in range(ticks):
@@ -164,7 +180,11 @@ class Textbook:
         for name, weights in self.weights.items():
             source, receiver = name.split(" -> ")
             if receiver == target:
-                x = self.fixed([1]) if source == "bias" else (seen_before if self.links[source, target]["delay"] else seen)[source]
+                x = (
+                    self.fixed([1])
+                    if source == "bias"
+                    else (seen_before if self.links[source, target]["delay"] else seen)[source]
+                )
                 net += Dual(x.value @ weights, weights.T @ x.slopes)
                 net.slopes[0, np.arange(weights.shape[1]), self.places[name]] += x.value[:, None]
         return net

@@ -15,9 +15,9 @@ from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer
 
 # Fixed, not probed, so that where a batch is split (and so its rounding) is the same on every machine of a cluster.
-_CACHE_BYTES = 700_000
+_CACHE_BYTES = 4_000_000
 _MOST_BYTES = 500_000_000
-_FEWEST_ITEMS = 24  # a product with fewer rows spends its time waiting for weights
+_FEWEST_ITEMS = 256  # smaller parts would share fewer prefixes, and their products wait longer for weights
 
 
 class CpuMachine(Machine):

@@ -86,6 +86,14 @@ def _walk(code: Code, step: int, forest: Forest, ticks: int, is_first_part: bool
             _call(calls[call, 0], calls[call, 1], low, high, is_first_part)
 
 
+@register_jitable(_nrt=False)
+def _are_equal(a: Array, b: Array) -> bool:
+    place = 0
+    while place < len(a) and a[place] == b[place]:
+        place += 1
+    return place == len(a)
+
+
 def _define_run(forest_source: str) -> Callable[..., int]:
     def run(
         code: Code, forest: Forest, moments: Moments, batches: Array, feeds: Array, stop_below: float, losses: Array
@@ -94,7 +102,7 @@ def _define_run(forest_source: str) -> Callable[..., int]:
         _ = forest_source  # Numba's cache key covers a closure's values, but not the other files that it calls into
         # A step that has decayed to a denormal number would otherwise cost a hundred cycles on many processors.
         mode = _swap_float_mode(-1, _FLUSH_DENORMALS)
-        finish, serial, done = len(code.steps) - 1, 0, 0
+        finish, serial, done, ticks, is_reusable = len(code.steps) - 1, 0, 0, 0, False
         _walk(code, 0, forest, 0, True)
         while done < len(batches):
             for feed in range(len(code.feeds)):
@@ -103,9 +111,11 @@ def _define_run(forest_source: str) -> Callable[..., int]:
                 else:
                     _pointer(code.feeds[feed], np.float64)[0] = feeds[done, feed]
             _walk(code, 1, forest, 0, True)
-            start = 0
+            start, stop = 0, batches.shape[1]
             while start < batches.shape[1]:
-                stop, ticks, serial = grow(forest, moments, batches[done], start, serial)
+                if not (is_reusable and _are_equal(batches[done], batches[done - 1])):
+                    stop, ticks, serial = grow(forest, moments, batches[done], start, serial)
+                    is_reusable = stop - start == batches.shape[1] and len(moments.prefix) > 0  # one part, no noise
                 for step in range(2, finish):
                     _walk(code, step, forest, ticks, start == 0)
                 start = stop

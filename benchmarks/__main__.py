@@ -23,10 +23,8 @@ def main():
     )
     parts = parser.parse_args().parts
     pin(cores=1)
-    print(
-        f"{processor()}; one core; float32\n")
-    print("| Workload | netspec (us/update) | JAX (us/update) | Speed-up |\n|---|---|---|---|"
-    )
+    print(f"{processor()}; one core; float32\n")
+    print("| Workload | netspec (us/update) | JAX (us/update) | Speed-up |\n|---|---|---|---|")
     for workload in (part for part in parts if part != "startup"):
         ours, theirs = (seconds_per_update(contestant, workload) for contestant in ("netspec", "jax"))
         print(f"| {workload} | {ours * 1e6:,.1f} | {theirs * 1e6:,.1f} | {theirs / ours:.1f}x |", flush=True)

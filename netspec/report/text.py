@@ -69,7 +69,7 @@ def _cell(mean: float, error: float, axis: str | None) -> str:
 
 def _claim(summary: ClaimSummary) -> Iterator[str]:
     claim, is_several = summary.claim, summary.networks > 1
-    verdict = phrases.verdict(summary) + f" across networks; holds within {phrases.share(summary)}" * is_several
+    verdict = phrases.verdict(summary) + f" (across networks; it holds within {phrases.share(summary)})" * is_several
     published = f"   (published: {claim.published})" if claim.published and not summary.published else ""
     yield f"{summary.name}: {verdict}{published}"
     if means := summary.condition_means():

@@ -46,6 +46,7 @@ def run(
     backend: str = "numpy",
     dtype: str = "float32",
     jobs: int | None = None,
+    scheduler: str | None = None,
     report: bool = True,
     overwrite: bool = False,
     progress: bool = True,
@@ -53,11 +54,16 @@ def run(
     """Train and test `seeds` networks, numbered from `seed`, for each variant and each setting in `vary`.
 
     The results are written to `out` (by default runs/NAME-HASH), and returned. If that folder holds the same study,
-    only what is missing is run. `variant` is a name, several, or "all". `jobs` defaults to all the cores.
+    only what is missing is run. `variant` is a name, several, or "all". `jobs` defaults to all the cores;
+    `scheduler` is the address of a Dask scheduler to use instead.
     """
     for name, value, least in (("seed", seed, 0), ("seeds", seeds, 1), ("jobs", 1 if jobs is None else jobs, 1)):
         if not hasattr(value, "__index__") or not least <= value < 2**62:
             raise InputError(f"expected a whole number from {least}, not {value!r}.", Position(f"--{name}"))
+    if scheduler and jobs:
+        raise InputError(
+            "the cluster decides how many networks train at once, so leave out --jobs.", Position("--scheduler")
+        )
     origin = spec.origin if isinstance(spec, Spec) else read_origin(spec)
     origin = replace(origin, overrides=origin.overrides + located_overrides(set or {}))
     variants = (
@@ -66,7 +72,9 @@ def run(
     all_seeds = range(seed, seed + seeds)
     design = Design.of(origin, variants, vary or {}, Engine.chosen(backend, dtype), all_seeds)
     folder = None if out is None else Path(out)
-    return run_study(design, all_seeds, folder, jobs, report=report, overwrite=overwrite, progress=progress)
+    return run_study(
+        design, all_seeds, folder, scheduler or jobs, report=report, overwrite=overwrite, progress=progress
+    )
 
 
 def open_study(path: str | PathLike[str]) -> Study:

@@ -36,6 +36,7 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("--backend", default="numpy", help=f"{', '.join(BACKENDS)} (default numpy)")
     run.add_argument("--dtype", choices=DTYPES, default=DTYPES[0])
     run.add_argument("--jobs", metavar="N", type=int, help="networks to train at once (default: all cores)")
+    run.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster instead")
     run.add_argument("--no-report", action="store_true", help="write no report.html or figures")
     run.add_argument("--overwrite", action="store_true", help="first remove what netspec wrote in DIR")
     command("check", commands.check, takes_spec=True)

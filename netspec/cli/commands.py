@@ -53,6 +53,7 @@ def run(options: Namespace) -> None:
         backend=options.backend,
         dtype=options.dtype,
         jobs=options.jobs,
+        scheduler=options.scheduler,
         report=not options.no_report,
         overwrite=options.overwrite,
     )

@@ -5,8 +5,9 @@ Equal expressions are the same object, so a renderer that remembers what it has 
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import partial
 from typing import TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
@@ -92,15 +93,28 @@ class Constant(Expr):
 
 
 _interned: WeakValueDictionary[object, Expr] = WeakValueDictionary()
+_interning = threading.Lock()
+
+
+def _one_of_a_kind(key: object, kind: Callable[..., Expr], *arguments: object) -> Expr:
+    with _interning:
+        found = _interned.get(key)
+        if found is None:
+            found = _interned[key] = kind(*arguments)
+        return found
 
 
 def lift(value: Operand) -> Expr:
-    return value if isinstance(value, Expr) else _interned.setdefault(float(value), Constant(float(value)))
+    return value if isinstance(value, Expr) else _one_of_a_kind(float(value), Constant, float(value))
 
 
 def node(op: str, *operands: Operand) -> Expr:
     args = tuple(map(lift, operands))
-    return _interned.setdefault((op, *args), Expr(op, args))
+    return _one_of_a_kind((op, *args), Expr, op, args)
+
+
+def _rebuilt(old: Expr, args: list[Expr]) -> Expr:
+    return old if tuple(args) == old.args else node(old.op, *args)
 
 
 ZERO, ONE = lift(0), lift(1)
@@ -155,27 +169,24 @@ def without_slope(value: Expr) -> Expr:
 def fold(visit: Callable[[Expr, list[T]], T]) -> Callable[[Expr], T]:
     """Return a function that computes `visit` from the leaves up, once per distinct expression."""
 
-    @cache
-    def walk(expr: Expr) -> T:
-        return visit(expr, [walk(arg) for arg in expr.args])
+    return partial(_walk, visit, {})
 
-    return walk
+
+def _walk(visit: Callable[[Expr, list[T]], T], done: dict[Expr, T], expr: Expr) -> T:
+    if expr not in done:
+        done[expr] = visit(expr, [done[arg] if arg in done else _walk(visit, done, arg) for arg in expr.args])
+    return done[expr]
 
 
 def substitute(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
-    def visit(old: Expr, args: list[Expr]) -> Expr:
-        return replacements.get(old, node(old.op, *args) if args else old)
-
-    return fold(visit)(expr)
+    return fold(lambda old, args: replacements[old] if old in replacements else _rebuilt(old, args))(expr)
 
 
 def value_only(expr: Expr) -> Expr:
     """Return the expression without the slopes attached to it, which is all that a backend needs."""
 
     def visit(old: Expr, args: list[Expr]) -> Expr:
-        if old.op == "with_slope":
-            return args[0]
-        return node(old.op, *args) if args else old
+        return args[0] if old.op == "with_slope" else _rebuilt(old, args)
 
     return fold(visit)(expr)
 

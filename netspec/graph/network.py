@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import networkx as nx
@@ -57,11 +58,11 @@ class Network:
     def level(self, layer: str) -> str:
         return self.graph.nodes[layer]["level"]
 
-    @property
+    @cached_property
     def links(self) -> list[Link]:
         return [link for layer in sorted(self.layers) for link in self.incoming(layer)]
 
-    @property
+    @cached_property
     def weighted(self) -> dict[str, Link]:
         return {str(link.name): link for link in self.links if link.is_weighted}
 
@@ -83,6 +84,7 @@ class Network:
     def undelayed(self) -> nx.DiGraph:
         return nx.subgraph_view(self.graph, filter_edge=lambda a, b: self.graph[a][b]["delay"] == 0)
 
+    @cached_property
     def update_order(self) -> list[str]:
         return [layer for layer in nx.lexicographical_topological_sort(self.undelayed()) if layer != BIAS]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import networkx as nx
 
@@ -16,14 +17,14 @@ class Scope:
     network: Network
     graph: nx.DiGraph  # without whatever enters a clamped layer
 
-    @property
+    @cached_property
     def layers(self) -> list[str]:
-        return [layer for layer in self.network.update_order() if layer in self.graph]
+        return [layer for layer in self.network.update_order if layer in self.graph]
 
     def incoming(self, layer: str) -> list[Link]:
         return [link for link in self.network.incoming(layer) if self.graph.has_edge(link.source, layer)]
 
-    @property
+    @cached_property
     def links(self) -> list[Link]:
         return [link for layer in self.layers for link in self.incoming(layer)]
 

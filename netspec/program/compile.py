@@ -90,7 +90,7 @@ def compile_stage(stage: Stage, task: Task, passes: Passes = ALL_PASSES) -> tupl
     if Passes.TRANSPOSES in passes:
         backward_ops = transpose_once(tape, backward_ops)
 
-    update = Update(forward, stage.optimizer, learning, by_name)
+    update = Update(forward, stage.optimizer, learning, by_name, loss)
     observed = {buffer.name: buffer for buffer in (*forward.weights.values(), *update.state)}
     observed |= {gradient_name(name): gradient for name, gradient in by_name.items()}
     changing = [forward.weights[link.name] for link in learning]

@@ -2,13 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-
-import numpy as np
 
 from netspec.formulas.expression import ZERO, Expr, sqrt, where
 from netspec.formulas.functions import clip
-from netspec.formulas.optimizers import OPTIMIZERS
+from netspec.formulas.optimizers import OPTIMIZERS, needs
 from netspec.graph.network import Link
 from netspec.program.forward import ForwardPass
 from netspec.program.ops import Buffer
@@ -19,10 +16,15 @@ class Update:
     """`gradients` may hold frozen weights too, which then count in the norm."""
 
     def __init__(
-        self, forward: ForwardPass, optimizer: Optimizer, learning: Sequence[Link], gradients: Mapping[str, Buffer]
+        self,
+        forward: ForwardPass,
+        optimizer: Optimizer,
+        learning: Sequence[Link],
+        gradients: Mapping[str, Buffer],
+        loss: Buffer,
     ) -> None:
         self.tape, self.weights = forward.tape, forward.weights
-        self.rule = OPTIMIZERS[optimizer.kind]
+        self.rule, self.state_names = optimizer.rule, ("step", *OPTIMIZERS[optimizer.kind].state)
         self.rate, self.number = self.tape.buffer("the rate", (1, 1)), self.tape.buffer("the update's number", (1, 1))
         self.state: list[Buffer] = []
         self._present = {
@@ -33,15 +35,17 @@ class Update:
         self._gradients = {name: self._masked(name, gradient) for name, gradient in gradients.items()}
         shared: dict[str, Expr] = {name: self.tape.number(name, value) for name, value in optimizer.parameters.items()}
         shared |= {"rate": self.rate, "update": self.number}
-        if "norm" in self.rule.needs:
-            shared["norm"] = self._norm
+        if "norm" in needs(self.rule):
+            shared["norm"] = self._norm()
+        previous_loss = self.tape.buffer("the previous loss", (1, 1))
         for link in learning:
-            self._change(link, shared)
+            self._change(link, shared | {"loss": loss, "previous_loss": previous_loss})
+        if "previous_loss" in needs(self.rule):
+            self.state.append(self.tape.assign(previous_loss, loss))
 
     def _masked(self, name: str, value: Expr) -> Expr:
         return where(self._present[name] > 0, value, 0) if name in self._present else value
 
-    @cached_property
     def _norm(self) -> Buffer:
         squares = [
             self.tape.reduce("sum of squares", self.tape.map("squares", g * g, self.weights[name].shape), (1, 1))
@@ -51,13 +55,10 @@ class Update:
 
     def _change(self, link: Link, shared: dict[str, Expr]) -> None:
         tape, w = self.tape, self.weights[link.name]
-        state = {
-            key: tape.given(f"{key} of {link.name}", np.broadcast_to(start, link.shape))
-            for key, start in {"step": 0.0, **self.rule.state}.items()
-        }
+        state = {key: tape.buffer(f"{key} of {link.name}", link.shape) for key in self.state_names}
         self.state += state.values()
         known = {"w": w, "g": self._gradients[link.name], **state, **shared}
-        new = self.rule.rule(**{name: known[name] for name in self.rule.needs})
+        new = self.rule(**{name: known[name] for name in needs(self.rule)})
         moved = w + new["step"]
         if any(map(math.isfinite, link.weights.limits)):
             low, high = (tape.number(f"bound of {link.name}", limit) for limit in link.weights.limits)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter
 
 from netspec.formulas.losses import LOSSES
-from netspec.formulas.optimizers import OPTIMIZERS
+from netspec.formulas.optimizers import OPTIMIZERS, Rule, needs
 from netspec.spec.data import Binding
 from netspec.spec.fields import (
     NUMBER,
@@ -103,6 +103,7 @@ class Optimizer(Parameterised):
     rate: NonNegative
     schedule: Maybe[Schedule] = None
     count_frozen: Flag = False
+    variant: Annotated[str, choice("variant of rprop", OPTIMIZERS["rprop"].variants)] = "rprop+"
 
     @classmethod
     def keys(cls, source: Map) -> list[str]:
@@ -110,7 +111,17 @@ class Optimizer(Parameterised):
         return [*super().keys(source), *dict.fromkeys(name for kind in kinds for name in OPTIMIZERS[kind].parameters)]
 
     def inapplicable(self) -> dict[str, str]:
-        return {} if "norm" in OPTIMIZERS[self.kind].needs else {"count_frozen": f"{self.kind} uses no gradient norm"}
+        kind = OPTIMIZERS[self.kind]
+        reasons = {
+            "count_frozen": "norm" not in needs(self.rule) and "uses no gradient norm",
+            "variant": not kind.variants and "has no variants",
+            "schedule": kind.adapts_rate and "adapts each weight's rate itself",
+        }
+        return {key: f"{self.kind} {reason}" for key, reason in reasons.items() if reason}
+
+    @property
+    def rule(self) -> Rule:
+        return OPTIMIZERS[self.kind].variants.get(self.variant, OPTIMIZERS[self.kind].rule)
 
     def check(self) -> None:
         for name, value in self.parameters.items():

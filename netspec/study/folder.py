@@ -7,7 +7,7 @@ import hashlib
 import json
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -59,6 +59,7 @@ class Manifest:
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().resolve()
+        self._resolved = lru_cache(maxsize=64)(lambda name: resolve(replace(self._origin, variant=name)))
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -78,7 +79,7 @@ class RunFolder:
         return read_origin(self.path / SPEC_FILE)
 
     def spec(self, condition: Condition) -> Spec:
-        return resolve(replace(self._origin, variant=condition.name))
+        return self._resolved(condition.name)
 
     def put(self, name: str, content: bytes) -> None:
         write_bytes(self.path / name, content)

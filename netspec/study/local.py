@@ -16,6 +16,12 @@ from netspec.study.worker import Job, do_job
 _SECONDS_BETWEEN_LOOKS = 0.2
 
 
+def cores() -> int:
+    from joblib import cpu_count  # it knows about affinity masks and container quotas
+
+    return cpu_count()
+
+
 def run_here(folder: RunFolder, jobs: Sequence[Job], show: Callable[[int], None]) -> None:
     before = 0
     for job in jobs:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from netspec.errors import DivergenceError, shown
 from netspec.report.summary import Summary
+from netspec.study.cluster import Cluster
 from netspec.study.design import Design
 from netspec.study.folder import FIGURE_LIST, REPORT_FILE, RunFolder
 from netspec.study.gathering import gather
-from netspec.study.local import run_here, run_on_cores
+from netspec.study.local import cores, run_here, run_on_cores
 from netspec.study.progress import Progress
 from netspec.study.study import Study
 from netspec.study.tables import csv_table, headers
@@ -19,8 +20,16 @@ log = logging.getLogger("netspec")
 
 
 def run_study(
-    design: Design, seeds: range, out: Path | None, jobs: int | None, *, report: bool, overwrite: bool, progress: bool
+    design: Design,
+    seeds: range,
+    out: Path | None,
+    workers: int | str | None,
+    *,
+    report: bool,
+    overwrite: bool,
+    progress: bool,
 ) -> Study:
+    """`workers` is a number of processes, the address of a Dask scheduler, or None for all the cores."""
     manifest, files = design.described()
     folder = RunFolder(out or Path("runs") / f"{manifest.name}-{manifest.identity[:8]}")
     for warning in design.warnings:
@@ -30,7 +39,7 @@ def run_study(
             log.warning(
                 "This folder was begun with other versions (%s), which may round differently.", folder.manifest.versions
             )
-        _train(folder, seeds, jobs, progress)
+        _train(folder, seeds, workers, progress)
         summary = write_tables(folder)
         remove_report(folder)  # an old one would not match the tables
         if report:
@@ -44,17 +53,19 @@ def run_study(
     return study
 
 
-def _train(folder: RunFolder, seeds: range, workers: int | None, progress: bool) -> None:
-    if workers is None and len(seeds) * len(folder.manifest.conditions) > 1:
-        from joblib import cpu_count
-
-        workers = cpu_count()
-    jobs = jobs_left(folder, seeds, workers or 1)
-    networks = sum(len(job.conditions) for job in jobs)
-    title = f"Training {folder.manifest.name}" + f" ({networks} networks)" * (networks > 1)
-    with Progress(title, sum(job.updates for job in jobs), progress) as display:
-        if min(workers or 1, len(jobs)) > 1:
-            run_on_cores(folder, jobs, min(workers or 1, len(jobs)), display.show)
+def _train(folder: RunFolder, seeds: range, workers: int | str | None, progress: bool) -> None:
+    with contextlib.ExitStack() as stack:
+        cluster = stack.enter_context(Cluster(workers)) if isinstance(workers, str) else None
+        is_one_network = len(seeds) * len(folder.manifest.conditions) == 1
+        count = cluster.threads() if cluster else 1 if is_one_network else int(workers or cores())
+        jobs = jobs_left(folder, seeds, count)
+        networks = sum(len(job.conditions) for job in jobs)
+        title = f"Training {folder.manifest.name}" + f" ({networks:,} networks)" * (networks > 1)
+        display = stack.enter_context(Progress(title, sum(job.updates for job in jobs), progress))
+        if cluster:
+            cluster.run(folder, jobs, display.show)
+        elif min(count, len(jobs)) > 1:
+            run_on_cores(folder, jobs, min(count, len(jobs)), display.show)
         else:
             run_here(folder, jobs, display.show)
 

@@ -75,8 +75,12 @@ def test_the_ranges_that_the_checks_rely_on():
 
 
 def test_divergence_stops_at_once_and_names_stage_and_update():
-    spec = small(layers__output__activation="linear", stages__learn__loss="squared_error", stages__learn__updates=10_000,
-                 stages__learn__optimizer__rate=50)  # fmt: skip
+    spec = small(
+        layers__output__activation="linear",
+        stages__learn__loss="squared_error",
+        stages__learn__updates=10_000,
+        stages__learn__optimizer__rate=50,
+    )
     with pytest.raises(netspec.DivergenceError, match=r'stage "learn": at update \d+ ') as caught:
         run(spec, out="out")
     losses = netspec.open_study("out").training.loss
@@ -111,3 +115,22 @@ def test_a_schedule_may_count_in_percentages_of_the_stage():
         )
 
     assert trained("25%") == trained(5) != trained(4)
+
+
+def test_adam_follows_kingma_and_ba():
+    trainer, connections = trainer_of(plan_of(small(stages__learn__optimizer={"kind": "adam", "rate": 0.1})))
+    w, m, v = connections.weights["input -> hidden"], 0, 0
+    for t in range(1, 8):
+        trainer.advance(1)
+        g = trainer.gradient("input -> hidden")
+        m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g**2
+        w = w - 0.1 * (m / (1 - 0.9**t)) / (np.sqrt(v / (1 - 0.999**t)) + 1e-8)
+        np.testing.assert_allclose(trainer.connections().weights["input -> hidden"], w, rtol=1e-10)
+
+
+def test_a_stage_stops_at_its_criterion_and_is_tested_there():
+    record = record_of(small(stages__learn__updates=5000, stages__learn__stop_below=0.5, tests__recall__every=4000,
+                             defaults={"projection": {"init": {"range": 1}}}))  # fmt: skip
+    losses = record.whole_losses()["learn"]
+    assert losses[-1] < 0.5 <= losses[:-1].min()
+    assert set(record.whole_series()["recall", "response"].columns["update"]) == {len(losses)}

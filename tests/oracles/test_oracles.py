@@ -6,22 +6,27 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from netspec.formulas.optimizers import OPTIMIZERS
 from tests.support.running import EXACT, REFERENCE, plan_of, run, trainer_of
 
 CASES = {path.stem: json.loads(path.read_text()) for path in sorted((Path(__file__).parent / "cases").glob("*.json"))}
-NAMES = [
-    name
-    for name in CASES
-    if name.startswith(("mesh_a", "mesh_b", "mesh_c", "mesh_d", "lens_f", "lens_h", "lens_i_d" + "ougs", "lens_j"))
-]
 LOSSES = {"half_sum_of_squares": ("squared_error", 1), "sum_of_squares": ("squared_error", 2)}
+KINDS = {
+    "steepest": "momentum",
+    "dougsMomentum": "bounded",
+    "deltaBarDelta": "delta_bar_delta_lens",
+    "dbd": "delta_bar_delta",
+    "qprop": "quickprop",
+}
 
 
 def optimizer(case):
     settings = case["settings"]
-    kind = {"steepest": "momentum", "dougsMomentum": "bounded"}.get(settings["algorithm"], settings["algorithm"])
-    written = {"kind": kind, "rate": settings["learning_rate"]}
-    written |= {key: settings[key] for key in ("momentum", "weight_decay") if key in settings}
+    kind = KINDS.get(settings["algorithm"], settings["algorithm"])
+    written = {"kind": kind, "rate": settings.get("rprop_initial_step", settings["learning_rate"])}
+    if "rprop" in kind:
+        written |= {"kind": "rprop", "variant": kind}
+    written |= {key: settings[key] for key in OPTIMIZERS[written["kind"]].parameters if key in settings}
     return written | ({"count_frozen": settings["frozen_in_norm"]} if kind == "bounded" else {})
 
 
@@ -92,7 +97,7 @@ def assert_close(found, expected, case, key="default"):
 
 
 @pytest.mark.parametrize("backend", ["numpy", "reference"])
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", CASES)
 def test_activations_errors_and_trained_weights(name, backend):
     case, results = CASES[name], CASES[name]["results"]
     study = run(as_spec(case), dtype="float64", backend=backend)
@@ -126,7 +131,7 @@ def test_activations_errors_and_trained_weights(name, backend):
     ("name", "key"),
     [
         (name, key)
-        for name in NAMES
+        for name in CASES
         for key in ("gradient", "finite_difference_gradient")
         if key in CASES[name]["results"]
     ],

@@ -87,3 +87,9 @@ def record_of(document, engine=EXACT, seed=0):
 
 def values(record, test, measure):
     return record.whole_series()[test, measure].columns["value"]
+
+
+def contents(folder):
+    """Return every file in a folder by name, but for the lock."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".netspec-lock")
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}

@@ -170,7 +170,9 @@ def _optimizer(draw, kinds):
     }
     if kind == "bounded":
         optimizer["count_frozen"] = draw(st.booleans())
-    if rarely(draw):
+    if OPTIMIZERS[kind].variants:
+        optimizer["variant"] = draw(st.sampled_from(list(OPTIMIZERS[kind].variants)))
+    if not OPTIMIZERS[kind].adapts_rate and rarely(draw):
         optimizer["schedule"] = {"every": 2, "factor": 0.5}
     return optimizer
 

@@ -60,20 +60,24 @@ def _engine() -> llvm.ExecutionEngine:
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
 
 
-@cache
 def load(source: str, function: str) -> int:
     """Return the address of a function, given as the text of an LLVM module."""
+    with _lock:
+        return _load(source, function)
+
+
+@cache
+def _load(source: str, function: str) -> int:
     name = "kernel_" + hashlib.sha256(repr((source, _processor(), llvmlite.__version__)).encode()).hexdigest()[:32]
     path = cache_folder() / f"{name}.bin"
-    with _lock:
-        code = _read(path)
-        if code is None:
-            code = _compile(source.replace(f'@"{function}"', f'@"{name}"'))
-            with contextlib.suppress(OSError):  # without a cache that can be written to, each run compiles
-                write_bytes(path, hashlib.sha256(code).digest() + code)
-        _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
-        _engine().finalize_object()
-        return _engine().get_function_address(name)
+    code = _read(path)
+    if code is None:
+        code = _compile(source.replace(f'@"{function}"', f'@"{name}"'))
+        with contextlib.suppress(OSError):  # without a cache that can be written to, each run compiles
+            write_bytes(path, hashlib.sha256(code).digest() + code)
+    _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
+    _engine().finalize_object()
+    return _engine().get_function_address(name)
 
 
 def _read(path: Path) -> bytes | None:

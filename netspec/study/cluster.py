@@ -1,0 +1,143 @@
+"""Running a study's jobs on a Dask cluster, whose workers need not see the run folder.
+
+A worker keeps a copy of the study's spec and data. It asks for a network's files when it starts on it, and posts
+each file that it writes to a queue, from which the study's own process puts it in the folder. So a job that Dask
+starts again, after losing a worker, goes on from the latest checkpoint.
+"""
+
+import itertools
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from netspec.errors import InputError, NetspecError, Position
+from netspec.study.folder import CHECKPOINT, MANIFEST_FILE, Condition, RunFolder
+from netspec.study.worker import Job, do_job
+from netspec.version import __version__
+
+_SECONDS_TO_CONNECT = 10
+_SECONDS_TO_ANSWER = 300  # after which a worker takes the study's process for dead
+_SECONDS_BETWEEN_REPORTS = 0.5
+_MESSAGES_WAITING = 256
+
+
+class Cluster:
+    def __init__(self, address: str) -> None:
+        at = Position(f"--scheduler {address}")
+        try:
+            import distributed
+        except ImportError:
+            raise InputError('this needs Dask. In the checkout of netspec, run: pip install ".[cluster]"', at) from None
+        try:
+            self._client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler answers there ({error}).", at) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def threads(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
+    def run(self, folder: RunFolder, jobs: Sequence[Job], show: Callable[[int], None]) -> None:
+        from distributed import KilledWorker, Queue
+
+        inbox = Queue(f"netspec-{uuid.uuid4()}", self._client, _MESSAGES_WAITING)
+        files = {name: (folder.path / name).read_bytes() for name in (MANIFEST_FILE, *folder.manifest.sha256)}
+        study = self._client.submit(_Study, files, __version__, pure=False)  # a task, so it outlives any one worker
+        waiting, running, done = enumerate(jobs), dict[int, Any](), dict[int, int]()
+        while True:
+            for number, job in itertools.islice(waiting, max(0, 4 * self.threads() + 16 - len(running))):
+                running[number] = self._client.submit(_work, study, inbox.name, number, job, pure=False)
+            if not running:
+                return
+            finished = [number for number, future in running.items() if future.done()]  # before their last messages
+            messages = inbox.get(batch=True)
+            for kind, *details in messages:
+                if kind == "progress":
+                    done[details[0]] = details[1]
+                elif kind == "ask":
+                    Queue(details[1], self._client).put(_state_of(folder, jobs[details[0]]))
+                else:
+                    {"put": folder.put, "remove": folder.remove}[kind](*details)  # type: ignore[operator]
+            for number in finished:
+                try:
+                    running.pop(number).result()
+                except KilledWorker:
+                    raise NetspecError(
+                        f"seed {jobs[number].seed} lost its worker again and again. Is there enough memory?"
+                    ) from None
+                done[number] = jobs[number].updates
+            show(sum(done.values()))
+            time.sleep(0 if messages else 0.01)
+
+
+def _state_of(folder: RunFolder, job: Job) -> dict[str, bytes]:
+    """Return the job's unfinished conditions, each with its checkpoint if it has one."""
+    left = [condition for condition in job.conditions if not folder.is_finished(condition, job.seed)]
+    paths = {c.name: folder.path / folder.network_file(c, job.seed, CHECKPOINT) for c in left}
+    return {name: path.read_bytes() if path.exists() else b"" for name, path in paths.items()}
+
+
+class _Study:
+    def __init__(self, files: Mapping[str, bytes], version: str) -> None:
+        self.files, self.version = files, version
+
+
+class _PostingFolder(RunFolder):
+    """A worker's copy of the folder. What is written to it goes to the real one."""
+
+    def __init__(self, path: Path, post: Callable[..., None]) -> None:
+        super().__init__(path)
+        self._post = post
+
+    def put(self, name: str, content: bytes) -> None:
+        self._post("put", name, content)
+
+    def remove(self, name: str) -> None:
+        self._post("remove", name)
+
+
+_resolving = threading.Lock()  # pydantic builds its validators on first use, which two threads must not do at once
+
+
+def _work(study: _Study, inbox_name: str, number: int, job: Job) -> None:
+    from distributed import Queue, get_client
+
+    if study.version != __version__:
+        raise NetspecError(
+            f"a worker has netspec {__version__}, and the study has {study.version}. Install the same on all."
+        )
+    inbox, answers = Queue(inbox_name, get_client()), Queue(f"netspec-{uuid.uuid4()}", get_client())
+    last_report = time.monotonic()
+
+    def post(*message: object) -> None:
+        inbox.put(message, timeout=_SECONDS_TO_ANSWER)
+
+    def report(done: int) -> None:
+        nonlocal last_report
+        if time.monotonic() > last_report + _SECONDS_BETWEEN_REPORTS:
+            last_report = time.monotonic()
+            post("progress", number, done)
+
+    post("ask", number, answers.name)
+    checkpoints = answers.get(timeout=_SECONDS_TO_ANSWER)
+    answers.close()
+    left: tuple[Condition, ...] = tuple(condition for condition in job.conditions if condition.name in checkpoints)
+    with tempfile.TemporaryDirectory() as scratch:
+        copy, folder = RunFolder(Path(scratch)), _PostingFolder(Path(scratch), post)
+        for name, content in study.files.items():
+            copy.put(name, content)
+        for condition in left:
+            if checkpoints[condition.name]:
+                copy.put(copy.network_file(condition, job.seed, CHECKPOINT), checkpoints[condition.name])
+            with _resolving:
+                folder.spec(condition)
+        do_job(folder, Job(job.seed, left), report)

@@ -1,0 +1,28 @@
+"""Running netspec in processes of its own."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+OFTEN = "import sys, netspec.training.course as c; c.CHECKPOINT_SECONDS = 0.02; c._CHECKPOINT_SHARE = 1"
+ROOT = str(Path(__file__).parents[2])
+
+
+@contextlib.contextmanager
+def process(*arguments, **environment):
+    """Start Python in a process group of its own, and end the whole group afterwards."""
+    settings = os.environ | {"PYTHONPATH": ROOT} | environment
+    with subprocess.Popen([sys.executable, *arguments], env=settings, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL,
+                          text=True, start_new_session=True) as child:  # fmt: skip
+        try:
+            yield child
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+
+
+def netspec_process(*arguments, **environment):
+    return process("-c", f"{OFTEN}; from netspec.cli import main; sys.exit(main())", *arguments, **environment)

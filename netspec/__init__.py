@@ -1,9 +1,10 @@
 """netspec: a neural network and its experiment in one YAML file."""
 
-from netspec.api import graph_of, load, open_study, run
+from netspec.api import graph_of, load, open_study, retest, run
 from netspec.errors import DivergenceError, InputError, NetspecError
 from netspec.spec.model import Spec
 from netspec.study.study import Study
+from netspec.study.trained import TrainedNetwork
 from netspec.version import __version__
 
 __all__ = [
@@ -12,9 +13,11 @@ __all__ = [
     "NetspecError",
     "Spec",
     "Study",
+    "TrainedNetwork",
     "__version__",
     "graph_of",
     "load",
     "open_study",
+    "retest",
     "run",
 ]

@@ -14,7 +14,7 @@ from netspec.spec.loading import Source, located_overrides, read_origin, resolve
 from netspec.spec.model import BASE, Spec
 from netspec.study.design import Design
 from netspec.study.folder import RunFolder
-from netspec.study.running import run_study
+from netspec.study.running import Output, retest_study, run_study
 from netspec.study.study import Study
 from netspec.training.engine import Engine
 
@@ -71,12 +71,26 @@ def run(
     )
     all_seeds = range(seed, seed + seeds)
     design = Design.of(origin, variants, vary or {}, Engine.chosen(backend, dtype), all_seeds)
-    folder = None if out is None else Path(out)
-    return run_study(
-        design, all_seeds, folder, scheduler or jobs, report=report, overwrite=overwrite, progress=progress
-    )
+    output = Output(None if out is None else Path(out), report, overwrite)
+    return run_study(design, all_seeds, output, scheduler or jobs, progress)
 
 
 def open_study(path: str | PathLike[str]) -> Study:
     """Open a run folder, with all the networks that are finished in it."""
     return Study(RunFolder(Path(path)))
+
+
+def retest(
+    path: str | PathLike[str],
+    spec: Source | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    report: bool = True,
+    overwrite: bool = False,
+) -> Study:
+    """Run the tests and claims of `spec` on the networks saved in a run folder, without training.
+
+    `spec` may be a whole spec, or just `tests` with any `data`, `codes` and `claims` that they need. The results go
+    to a run folder of their own: `out`, or by default one under tests/ in the saved folder.
+    """
+    return retest_study(RunFolder(Path(path)), spec, Output(None if out is None else Path(out), report, overwrite))

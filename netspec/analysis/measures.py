@@ -60,6 +60,22 @@ def cosine(a: Array, b: Array) -> Array:
     return np.einsum("ij,ij->i", a, b) / np.sqrt(np.einsum("ij,ij->i", a, a) * np.einsum("ij,ij->i", b, b))
 
 
+def silhouettes(patterns: Array, groups: Array) -> Array:
+    """Return (b - a) / max(a, b) for each pattern, or 0 for one that is alone in its group.
+
+    a is its mean distance to the rest of its own group, and b that to the nearest other group.
+    """
+    from scipy.spatial.distance import cdist
+
+    members = groups[:, None] == np.unique(groups)
+    blocks = np.array_split(patterns, 1 + len(patterns) ** 2 // 2**22)
+    sums, sizes = np.concatenate([cdist(block, patterns) @ members for block in blocks]), members.sum(axis=0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        own = (sums / (sizes - 1))[members]
+        other = np.where(members, np.inf, sums / sizes).min(axis=1)
+        return np.where(members @ sizes > 1, (other - own) / np.maximum(own, other), 0)
+
+
 def _activation(instrument: Instrument, recording: Recording, moments: Array) -> Array:
     return recording.activations(instrument.measure.layer, moments)
 
@@ -122,4 +138,5 @@ MEASURES: dict[str, Callable[[Instrument, Recording, Array], Array]] = {
     "surprisal": _surprisal,
     "entropy": _entropy,
     "settle": _is_moving,
+    "silhouette": _activation,  # the patterns are compared once all have been read
 }

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from netspec.analysis.series import Series, label_name
-from netspec.data.arrays import distinct_rows
+from netspec.data.arrays import distinct_rows, numbered
 from netspec.data.derived import matching
 from netspec.errors import InputError, unknown
 from netspec.formulas.evaluate import Array
@@ -42,18 +42,12 @@ class Observations:
         """Return the values by condition. If paired, they are in step, and averaged where a pair has several."""
         if self.conditions is None:
             return {}
-        levels, level = _numbered(self.conditions)
+        levels, level = numbered(self.conditions)
         if self.pairing is None:
             return {name: self.values[level == number] for number, name in enumerate(levels)}
-        pairs, pair = _numbered(self.pairing)
+        pairs, pair = numbered(self.pairing)
         cells = _means(level * len(pairs) + pair, self.values, len(levels) * len(pairs))
         return dict(zip(levels, cells.reshape(len(levels), -1), strict=True))
-
-
-def _numbered(texts: Array) -> tuple[list[str], Array]:
-    levels: dict[str, int] = {}
-    numbers = np.array([levels.setdefault(text, len(levels)) for text in texts.tolist()], dtype=np.int64)
-    return list(levels), numbers
 
 
 def _means(group: Array, values: Array, groups: int = 0) -> Array:
@@ -81,7 +75,7 @@ def observe(name: str, claim: Claim, sources: Sequence[Source]) -> Observations:
     values, item, columns = columns[""][kept], columns[" "][kept], {key: columns[key][kept] for key in named}
     # Whatever the claim does not tell apart, such as an item's repeated lesions, is averaged.
     told_apart = [key for key in named if key in (claim.by, *(trend.names[0] for trend in trends))]
-    _, unit = distinct_rows(np.column_stack([item, *(_numbered(columns[key])[1] for key in told_apart)]))
+    _, unit = distinct_rows(np.column_stack([item, *(numbered(columns[key])[1] for key in told_apart)]))
     first = np.unique(unit, return_index=True)[1]
     pairing = pairing_column(claim)
     return Observations(
@@ -96,7 +90,7 @@ def _label(name: str, column: str, written: str, series: Series, source: Source,
     def same(text: str) -> Array:
         return np.full(len(series), text, dtype=object)
 
-    own_label = label_name(column) in series.labels and column not in _REPEATED and column != "item"
+    own_label = label_name(column) in series.labels and column not in _REPEATED  # so a table's own "item" wins
     match column:
         case _ if own_label or column in series.labels:
             return series.label(label_name(column) if own_label else column)
@@ -136,7 +130,7 @@ def check_conditions(name: str, claim: Claim, observations: Observations, varian
                 f'{subject}: "{claim.by}" has one condition, and nothing to differ from.', place(expectation.text)
             )
     if observations.pairing is not None:
-        pairs = _numbered(observations.pairing)[0]
+        pairs = numbered(observations.pairing)[0]
         for level, values in groups.items():
             if np.isnan(values).any():
                 raise InputError(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from netspec.data.arrays import numbered
 from netspec.data.items import Items
 from netspec.formulas.evaluate import Array
 from netspec.spec.procedure import Measure
@@ -70,15 +71,22 @@ def label_name(column: str) -> str:
 
 
 def item_labels(items: Items, measure: Measure) -> tuple[dict[str, list[str]], Array]:
-    """Return the labels of a measure's values, and each item's place in them. Items averaged together share one."""
+    """Return the labels of a measure's values, and each item's place in them.
+
+    Items that are averaged together share a place, and keep the labels on which every such group agrees.
+    """
     table = items.table
+    columns = {
+        label_name(name): column.texts()
+        for name, column in table.columns.items()
+        if column.is_scalar and name not in items.numeric_columns
+    }
     if measure.average_by is None:
-        labels = {
-            label_name(name): column.texts().tolist()
-            for name, column in table.columns.items()
-            if column.is_scalar and name not in items.numeric_columns
-        }
-        return {"item": table.item_names(), **labels}, np.arange(len(table))
-    levels: dict[str, int] = {}
-    places = [levels.setdefault(text, len(levels)) for text in table.column(measure.average_by).texts()]
-    return {"item": [""] * len(levels), label_name(measure.average_by): list(levels)}, np.array(places)
+        return {"item": table.item_names(), **{name: texts.tolist() for name, texts in columns.items()}}, np.arange(
+            len(table)
+        )
+    grouping = table.column(measure.average_by).texts()
+    levels, places = numbered(grouping)
+    first = np.unique(places, return_index=True)[1]
+    shared = {name: texts[first].tolist() for name, texts in columns.items() if (texts == texts[first][places]).all()}
+    return {"item": [""] * len(levels), label_name(measure.average_by): levels} | shared, places

@@ -3,7 +3,8 @@
 import argparse
 from collections.abc import Callable
 
-from netspec.cli import commands
+from netspec.authoring.new import TEMPLATES
+from netspec.cli import authoring, studies
 from netspec.training.engine import BACKENDS, DTYPES
 from netspec.version import __version__
 
@@ -29,7 +30,7 @@ def parser() -> argparse.ArgumentParser:
             sub.add_argument("--seed", metavar="N", type=int, default=0, help="the first seed (default 0)")
         return sub
 
-    run = command("run", commands.run, takes_spec=True)
+    run = command("run", studies.run, takes_spec=True)
     run.add_argument("--seeds", metavar="COUNT", type=int, default=1, help="networks per variant (default 1)")
     run.add_argument("--vary", metavar="PATH=A,B", action="append", default=[], help="run each of these values")
     run.add_argument("--out", metavar="DIR", help="the folder for results (default runs/NAME-HASH)")
@@ -37,9 +38,47 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("--dtype", choices=DTYPES, default=DTYPES[0])
     run.add_argument("--jobs", metavar="N", type=int, help="networks to train at once (default: all cores)")
     run.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster instead")
-    run.add_argument("--no-report", action="store_true", help="write no report.html or figures")
-    run.add_argument("--overwrite", action="store_true", help="first remove what netspec wrote in DIR")
-    command("check", commands.check, takes_spec=True)
-    command("gradcheck", commands.gradcheck, takes_spec=True)
-    command("list", commands.list_bundled)
+    test = command("test", studies.test)
+    test.add_argument("folder", metavar="DIR", help="a run folder")
+    test.add_argument(
+        "spec", metavar="SPEC", nargs="?", help="a spec, or just its tests, data and claims (default: the folder's)"
+    )
+    test.add_argument("--out", metavar="DIR", help="the folder for results (default: one under DIR/tests)")
+    for writer in (run, test):
+        writer.add_argument("--no-report", action="store_true", help="write no report.html or figures")
+        writer.add_argument("--overwrite", action="store_true", help="first remove what netspec wrote in that folder")
+    command("report", studies.report).add_argument("folder", metavar="DIR", help="a run folder")
+
+    command("check", authoring.check, takes_spec=True)
+    command("gradcheck", authoring.gradcheck, takes_spec=True)
+    show = command("show", authoring.show, takes_spec=True)
+    show.add_argument("--out", metavar="FILE", help="also draw the architecture, as .svg, .png or .pdf")
+    command("list", authoring.list_bundled)
+    new = command("new", authoring.new)
+    new.add_argument(
+        "path", metavar="SPEC", nargs="?", default="model.yaml", help="the file to write (default model.yaml)"
+    )
+    new.add_argument("--template", default="feedforward", help=f"{', '.join(TEMPLATES)} (default feedforward)")
+    command("schema", authoring.schema)
+    convert = command("convert", authoring.convert)
+    convert.add_argument("script", metavar="MODEL.mesh")
+    convert.add_argument("--out", metavar="SPEC", help="the file to write (default MODEL.yaml)")
+    coals = command("coals", authoring.coals)
+    coals.add_argument("corpus", metavar="CORPUS", nargs="+", help="plain-text files, or folders of them")
+    coals.add_argument("--out", metavar="FILE.csv", required=True, help="for `codes: {NAME: {file: FILE.csv}}`")
+    for option, default, meaning in (
+        ("words", 15_000, "words that get a vector"),
+        ("columns", 14_000, "context words"),
+        ("size", 100, "units"),
+    ):
+        coals.add_argument(
+            f"--{option}", metavar="N", type=_count, default=default, help=f"{meaning} (default {default:,})"
+        )
+    coals.add_argument("--real", action="store_true", help="keep real numbers, and not just which are positive")
     return top
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f'expected a whole number from 1, not "{text}"')
+    return int(text)

@@ -24,3 +24,10 @@ def distinct_rows(rows: Array) -> tuple[Array, Array]:
     rank = np.empty_like(first)
     rank[np.argsort(first)] = np.arange(len(first))
     return rows[np.sort(first)], rank[which]
+
+
+def numbered(texts: Array) -> tuple[list[str], Array]:
+    """Return the distinct texts in order of first appearance, and which of them each is."""
+    levels: dict[str, int] = {}
+    numbers = np.array([levels.setdefault(text, len(levels)) for text in texts.tolist()], dtype=np.int64)
+    return list(levels), numbers

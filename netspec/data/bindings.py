@@ -1,6 +1,7 @@
 """Bindings, which turn a table's cells into vectors for a layer."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from netspec.data.arrays import distinct_rows, starts_of
 from netspec.data.codes import Code
+from netspec.data.lens_patterns import LensPatterns
 from netspec.data.materials import Materials
 from netspec.data.table import NOTHING, Column, Table
 from netspec.errors import InputError, Position, unknown
@@ -16,6 +18,7 @@ from netspec.limits import PATTERN_NUMBERS
 from netspec.spec.data import Binding
 from netspec.spec.tree import Text, parse, place
 
+_DIGITS = re.compile(r"[-+.0-9][-+.0-9eE ]*")
 NONE = -1  # in place of a vector's number: this event has no input, or no target
 HELD = 0  # in place of a sequence's length: one vector lasts for all the item's events
 
@@ -42,18 +45,28 @@ class Sequences:
         return self.column.places[int(np.searchsorted(ends, np.argmax(self.numbers == vector), side="right"))]
 
 
-def bind(materials: Materials, table: Table, binding: Binding, layer: str, size: int) -> Sequences:
+def bind(materials: Materials, table: Table, bindings: Mapping[str, Binding], layer: str) -> Sequences:
+    """Bind one layer among a stage's inputs, or among its targets."""
+    binding, layers = bindings[layer], materials.spec.layers
+    size = layers[layer].size
     if binding.constant is not None:
         column = Column(layer, [""], [binding.place()], np.zeros(len(table), int))
         return _held(column, np.full((1, size), binding.constant))
     columns = [column.compact() for column in bound_columns(table, binding)]
-    if binding.code is None:
+    if binding.code is None and isinstance(columns[0].cells[0], LensPatterns):
+        groups = {
+            name: layers[name].size for name in layers if name in bindings and bindings[name].column == binding.column
+        }
+        sequences = _lens_cells(columns[0], layer, groups)
+    elif binding.code is None:
         sequences = _numeric_cells(columns[0], layer, size) if binding.column else _numeric_columns(columns)
     else:
         sequences = _coded(columns, materials.code(binding.code), binding, size)
     if sequences.vectors.shape[1] != size:
         message = f'this binding gives {sequences.vectors.shape[1]} numbers, and layer "{layer}" has {size} units.'
         raise InputError(message, binding.place())
+    if binding.only_active:
+        sequences = replace(sequences, vectors=np.where(sequences.vectors == 0, np.nan, sequences.vectors))
     return _without_repeats(sequences)
 
 
@@ -135,8 +148,33 @@ def _as_list(column: Column, cell: int) -> list[Any]:
     return (value.split() or [value]) if isinstance(value, str) else value
 
 
+def _lens_cells(column: Column, layer: str, groups: Mapping[str, int]) -> Sequences:
+    lengths = np.array([len(cell) for cell in column.cells])
+    PATTERN_NUMBERS.check(lengths.sum() * sum(groups.values()), f'the input or target of "{layer}"', column.places[0])
+    vectors = [
+        cell.vectors(layer, groups)
+        if isinstance(cell, LensPatterns)
+        else column.fail(number, "Lens examples are mixed with other rows.")
+        for number, cell in enumerate(column.cells)
+    ]
+    return Sequences(column, np.concatenate(vectors), np.arange(lengths.sum()), lengths)
+
+
+def _plain_vectors(column: Column, size: int) -> Array | None:
+    """Read the usual cells of a large file, one vector each, many times faster than cell by cell."""
+    if not all(isinstance(cell, str) and _DIGITS.fullmatch(cell) for cell in column.cells):
+        return None
+    try:
+        vectors = np.loadtxt(map(str, column.cells), ndmin=2)
+    except ValueError:
+        return None
+    return vectors if vectors.shape == (len(column.cells), size) and (np.abs(vectors) < 3e38).all() else None
+
+
 def _numeric_cells(column: Column, layer: str, size: int) -> Sequences:
     PATTERN_NUMBERS.check(len(column.cells) * size, f'the input or target of "{layer}"', column.places[0])
+    if (plain := _plain_vectors(column, size)) is not None:
+        return _held(column, plain)
     vectors: list[list[float]] = []
     lengths = []
     for cell, value in enumerate(column.cells):

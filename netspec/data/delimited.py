@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from netspec.errors import InputError, Position
-from netspec.files import read_text
+from netspec.files import NOT_UTF_8, format_of, read_text
 from netspec.limits import TABLE_ROWS
 
 _DELIMITERS = ",;\t"
@@ -27,14 +27,12 @@ def read_delimited(path: Path, named_at: Position | None) -> list[Row]:
     """Return the rows that are not empty, with their cells trimmed."""
     text = read_text(path, named_at)
     if "\0" in text:
-        raise InputError(
-            'this is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").', Position(str(path), 1)
-        )
+        raise InputError(NOT_UTF_8, Position(str(path), 1))
     TABLE_ROWS.check(text.count("\n") - 1, "the table", Position(str(path)))
     if declared := re.match(r'"?sep=(.)"?(?=\r|\n)', text):  # Excel's own way to name the delimiter
         delimiter, text = declared[1], text[declared.end() :]
     else:
-        delimiter = "\t" if path.suffix.lower() == ".tsv" and "\t" in text else _delimiter(text, path)
+        delimiter = "\t" if format_of(path) == ".tsv" and "\t" in text else _delimiter(text, path)
     rows = list(_rows(text, delimiter, path))
     if delimiter != ",":
         _use_decimal_points(rows)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.data.arrays import distinct_rows, starts_of, unpack
+from netspec.data.arrays import distinct_rows, numbered, starts_of, unpack
 from netspec.data.table import Cell, Column, Table
 from netspec.errors import InputError, Position, listing, unknown
 from netspec.formulas.evaluate import Array
@@ -55,8 +55,19 @@ def matching(columns: Mapping[str, Array], where: Mapping[str, Sequence[str]], r
 
 
 def filtered(table: Table, where: Mapping[str, Sequence[str]]) -> Table:
-    texts = {key: table.column(key).texts() for key in where}
-    return table.take(np.flatnonzero(matching(texts, where, len(table), f'table "{table.name}"')))
+    """Keep the matching rows. A value that is just $column matches that column, which joins crossed tables."""
+    for key, wanted in where.items():
+        reference = _REFERENCE.fullmatch(wanted[0]) if len(wanted) == 1 else None
+        if reference and (other := reference[1] or reference[2]):
+            keep = table.column(key).texts() == table.column(other, place(wanted[0])).texts()
+            if not keep.any():
+                raise InputError(
+                    f'table "{table.name}": in no row are "{key}" and "{other}" the same.', place(wanted[0])
+                )
+        else:
+            keep = matching({key: table.column(key).texts()}, {key: wanted}, len(table), f'table "{table.name}"')
+        table = table.take(np.flatnonzero(keep))
+    return table
 
 
 def expanded(table: Table, mappings: Sequence[Mapping[str, Any]], at: Position | None) -> Table:
@@ -112,12 +123,19 @@ def _pieces(table: Table, template: str) -> list[str | Column]:
     return [piece for piece in (*pieces, template[done:]) if not isinstance(piece, str) or piece]
 
 
-def sampled(table: Table, count: int, random: np.random.Generator, at: Position | None) -> Table:
-    """Draw rows without replacement, keeping their order. To get more than there are, start again when all are used."""
+def sampled(table: Table, count: int, balance: str | None, random: np.random.Generator, at: Position | None) -> Table:
+    def draw(choices: Array, how_many: int) -> Array:
+        """Draw without replacement, in order. To get more than there are, start again when all are used."""
+        rounds, rest = divmod(how_many, len(choices))
+        return np.concatenate([np.tile(choices, rounds), np.sort(random.choice(choices, rest, replace=False))])
+
     TABLE_ROWS.check(count, f'table "{table.name}"', at)
-    rounds, rest = divmod(count, len(table))
-    drawn = np.sort(random.choice(len(table), rest, replace=False))
-    return table.take(np.concatenate([np.tile(np.arange(len(table)), rounds), drawn]))
+    if balance is None:
+        return table.take(draw(np.arange(len(table)), count))
+    group = numbered(table.column(balance).texts())[1]
+    members = np.split(np.argsort(group, kind="stable"), starts_of(np.bincount(group))[1:-1])
+    shares = np.bincount(draw(np.arange(len(members)), count), minlength=len(members))
+    return table.take(np.concatenate(list(map(draw, members, shares))))
 
 
 def unrolled(table: Table, key: str) -> Table:

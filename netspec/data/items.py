@@ -94,7 +94,11 @@ class Items:
 def present(materials: Materials, presentation: Presentation) -> Items:
     table, layers = materials.table(presentation.data), materials.spec.layers
     bindings = presentation.inputs | presentation.targets
-    bound = {layer: bind(materials, table, binding, layer, layers[layer].size) for layer, binding in bindings.items()}
+    bound = {
+        layer: bind(materials, table, role, layer)
+        for role in (presentation.inputs, presentation.targets)
+        for layer in role
+    }
     timing = {
         key: numbers_per_event(table.column(value.column))
         for key in ("ticks", "grace")

@@ -1,10 +1,12 @@
 """All the tables and codes of one network, each built when it is first needed."""
 
+from collections.abc import Callable
+
 from netspec.data import derived
 from netspec.data.codes import Code, file_code, localist_code, random_code
 from netspec.data.sources import file_table, inline_table
 from netspec.data.table import NOTHING, Table
-from netspec.errors import InputError, listing
+from netspec.errors import Fault, InputError, listing
 from netspec.spec.data import TableSpec
 from netspec.spec.model import Spec
 from netspec.spec.tree import place
@@ -15,6 +17,7 @@ class Materials:
     def __init__(self, spec: Spec, seed: int) -> None:
         self.spec = spec
         self.seed = seed
+        self.warnings: dict[tuple[str, str], Fault] = {}  # the first of each kind in each file
         self._tables: dict[str, Table] = {}
         self._codes: dict[str, Code] = {}
 
@@ -24,8 +27,11 @@ class Materials:
         if name not in self._tables:
             spec = self.spec.data[name]
             parents = {parent: self.table(parent, (*needed_by, name)) for parent in spec.parents}
-            self._tables[name] = self._derive(_source(str(name), spec, parents), spec)
+            self._tables[name] = self._derive(_source(str(name), spec, parents, self._warn), spec)
         return self._tables[name]
+
+    def _warn(self, warning: Fault) -> None:
+        self.warnings.setdefault((warning.message, warning.at.source if warning.at else ""), warning)
 
     def _derive(self, table: Table, spec: TableSpec) -> Table:
         seed = self.seed if spec.seed is None else spec.seed
@@ -34,7 +40,9 @@ class Materials:
         if spec.each:
             table = derived.expanded(table, spec.each, spec.place("each"))
         if spec.sample:
-            table = derived.sampled(table, spec.sample, stream(seed, "sample", table.name), spec.place("sample"))
+            table = derived.sampled(
+                table, spec.sample, spec.balance, stream(seed, "sample", table.name), spec.place("sample")
+            )
         if spec.shuffle:
             table = table.take(stream(seed, "shuffle", table.name).permutation(len(table)))
         return derived.unrolled(table, spec.unroll) if spec.unroll else table
@@ -43,7 +51,7 @@ class Materials:
         if name not in self._codes:
             spec = self.spec.codes[name]
             if spec.file is not None:
-                code = file_code(name, spec.file, spec.place("file"))
+                code = file_code(name, spec.file, spec.place("file"), spec.sheet)
             elif spec.size is None:
                 code = localist_code(name, self._words(name), spec.place())
             else:
@@ -69,11 +77,11 @@ class Materials:
         return list(seen)
 
 
-def _source(name: str, spec: TableSpec, parents: dict[str, Table]) -> Table:
+def _source(name: str, spec: TableSpec, parents: dict[str, Table], warn: Callable[[Fault], None]) -> Table:
     if spec.rows is not None:
         return inline_table(name, spec.rows, spec.place("rows"))
     if spec.file is not None:
-        return file_table(name, spec.file, spec.place("file"))
+        return file_table(name, spec, warn)
     if spec.cross:
         return derived.crossed(name, {key: parents[table] for key, table in spec.cross.items()}, spec.place("cross"))
     return derived.end_to_end(name, [parents[table] for table in spec.from_], spec.place("from"))

@@ -1,15 +1,21 @@
 """Tables and matrices from the rows of a file or of the spec."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from netspec.data import workbook
 from netspec.data.delimited import Row, read_delimited
+from netspec.data.lens_examples import read_examples
+from netspec.data.mesh_files import read_set
 from netspec.data.table import Column, Table
-from netspec.errors import InputError, Position, listing, shown
+from netspec.errors import Fault, InputError, Position, listing, shown
+from netspec.files import format_of
 from netspec.formulas.evaluate import Array
+from netspec.spec.data import TableSpec
 from netspec.spec.tree import Map, place
 
 
@@ -30,8 +36,14 @@ def inline_table(name: str, rows: list[dict[str, Any]], at: Position | None) -> 
     return Table(name, {key: Column.of(key, column, [place(cell) for cell in column]) for key, column in cells.items()})
 
 
-def file_table(name: str, path: Path, named_at: Position | None) -> Table:
-    header, *rows = read_grid(path, named_at)
+def file_table(name: str, spec: TableSpec, warn: Callable[[Fault], None]) -> Table:
+    assert spec.file is not None
+    path, named_at = spec.file, spec.place("file")
+    if format_of(path) == ".set":
+        return read_set(name, path, named_at, warn)
+    if format_of(path) == ".ex":
+        return read_examples(name, path, named_at, spec.ticks_per_interval, warn)
+    header, *rows = read_grid(path, named_at, spec.sheet)
     if not rows:
         raise InputError(f'"{shown(path)}" has a header and no rows.', header.at)
     if repeated := [key for key, count in Counter(header.cells).items() if key and count > 1]:
@@ -42,9 +54,10 @@ def file_table(name: str, path: Path, named_at: Position | None) -> Table:
     return Table(name, {key: Column.of(key, cells, places) for key, cells in columns if key})
 
 
-def read_grid(path: Path, named_at: Position | None) -> list[Row]:
+def read_grid(path: Path, named_at: Position | None, sheet: str | None = None) -> list[Row]:
     """Return a file's rows from the header on, all of one length, without titles above or empty columns beside."""
-    rows = read_delimited(path, named_at)
+    is_workbook = path.suffix.lower() in workbook.SUFFIXES
+    rows = workbook.read_sheet(path, named_at, sheet) if is_workbook else read_delimited(path, named_at)
     if not rows:
         raise InputError(f'"{shown(path)}" is empty.', named_at)
     rows = _without_titles(rows)

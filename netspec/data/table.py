@@ -78,6 +78,8 @@ class Column:
         return np.array([column.number(i, cell) for i, cell in enumerate(column.cells)])[column.index]
 
     def number(self, cell: int, text: object) -> float:
+        if isinstance(text, float):  # a reader has parsed it already
+            return text
         if isinstance(text, str) and NUMBER.fullmatch(text) and abs(number := float(text)) < 3e38:
             return number
         hint = " Write a decimal point, not a comma." if NUMBER.fullmatch(str(text).replace(",", ".")) else ""

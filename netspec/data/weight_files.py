@@ -7,9 +7,10 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from netspec.data.mesh_files import mesh_weights
 from netspec.data.sources import numbers_of, read_grid
 from netspec.errors import InputError, Position, listing, shown
-from netspec.files import read_bytes
+from netspec.files import format_of, read_bytes
 from netspec.formulas.evaluate import Array
 
 
@@ -29,6 +30,8 @@ def read_weights(path: Path, shapes: Mapping[str, tuple[int, int]], named_at: Po
     """Return the named projections' weights, or say how the file differs from them."""
     if path.suffix.lower() == ".safetensors":
         found = read_tensors(path, named_at)
+    elif format_of(path) == ".weights":
+        found = mesh_weights(path, shapes, named_at)
     else:
         found = dict.fromkeys(shapes, numbers_of(read_grid(path, named_at)))
     differences = [

@@ -8,7 +8,6 @@ import networkx as nx
 
 from netspec.errors import InputError
 from netspec.graph.network import Link, Network
-from netspec.spec.network import BIAS
 from netspec.spec.procedure import Presentation, Stage, Test
 
 
@@ -55,14 +54,28 @@ def scope_of(network: Network, presentation: Presentation, subject: str, release
     wanted = set(presentation.targets)
     if isinstance(presentation, Test):
         wanted |= {measure.layer for measure in presentation.measures.values()}
-    clamped = set(presentation.inputs) - set(released)
-    live = nx.subgraph_view(network.graph, filter_edge=lambda _, target: target not in clamped)
+    live = _unclamped(network, presentation, released)
     needed = wanted.union(*(nx.ancestors(live, layer) for layer in wanted))
-    for layer in sorted(needed - {BIAS} - set(presentation.inputs)):
-        if network.role(layer) == "input":
-            raise InputError(
-                f'{subject} depends on the input layer "{layer}", which is not under `inputs`. '
-                f"Bind it to a column, or write `{layer}: 0` to keep it silent.",
-                presentation.place("inputs"),
-            )
+    if unbound := sorted(needed.intersection(_unbound(network, presentation))):
+        raise InputError(
+            f'{subject} depends on the input layer "{unbound[0]}", which is not under `inputs`. '
+            f"Bind it to a column, or write `{unbound[0]}: 0` to keep it silent.",
+            presentation.place("inputs"),
+        )
     return Scope(network, nx.DiGraph(live.subgraph(needed)))
+
+
+def widest_scope(network: Network, presentation: Presentation, released: Collection[str]) -> Scope:
+    """Return every layer that the inputs are enough to compute."""
+    live, unbound = _unclamped(network, presentation, released), _unbound(network, presentation)
+    starved = set(unbound).union(*(nx.descendants(live, layer) for layer in unbound))
+    return Scope(network, nx.DiGraph(live.subgraph(set(live) - starved)))
+
+
+def _unclamped(network: Network, presentation: Presentation, released: Collection[str]) -> nx.DiGraph:
+    clamped = set(presentation.inputs) - set(released)
+    return nx.subgraph_view(network.graph, filter_edge=lambda _, target: target not in clamped)
+
+
+def _unbound(network: Network, presentation: Presentation) -> list[str]:
+    return [layer for layer in network.layers if network.role(layer) == "input" and layer not in presentation.inputs]

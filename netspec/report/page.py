@@ -1,19 +1,25 @@
 """report.html: one file that needs nothing else, with the claims first."""
 
 import base64
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
-from netspec.report import figures, phrases
+from netspec.report import figures, inside, phrases
+from netspec.report.architecture import architecture_drawing
+from netspec.report.methods import methods
+from netspec.report.specimen import Specimen
 from netspec.report.style import Drawing, house_style, saved
 from netspec.report.summary import ClaimSummary, ConditionSummary, Summary
+from netspec.report.text import as_text
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
 h2 { border-bottom: 1px solid #ccc; margin-top: 2.2rem; } h4 { margin: 1.2rem 0 .3rem; }
 table { border-collapse: collapse; margin: .5rem 0; font-variant-numeric: tabular-nums; }
 th, td { text-align: left; padding: .15rem 1.2rem .15rem 0; border-bottom: 1px solid #e6e6e6; vertical-align: top; }
-.scroll { overflow-x: auto; } summary { cursor: pointer; font-weight: 600; margin-top: .6rem; }
+.scroll { overflow-x: auto; } th { overflow-wrap: anywhere; min-width: 4.5em; } td .note { white-space: nowrap; }
+summary { cursor: pointer; font-weight: 600; margin-top: .6rem; }
 .pass { color: #00694d; font-weight: 600; } .fail { color: #b3261e; font-weight: 600; } .undecided { color: #7a5c00; }
 .trouble { background: #fff4e0; padding: .4rem .7rem; } figure { margin: 1.5rem 0; } img { max-width: 100%; }
 figcaption, .note { color: #555; font-size: 13px; font-weight: normal; }
@@ -39,18 +45,22 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:
     )
 
 
-def draw_report(summary: Summary) -> tuple[str, dict[str, bytes]]:
+def claims_html(summary: Summary) -> str:
+    """Return the claims alone, for a notebook."""
+    return element("div", element("h3", summary.name), list(_claims(summary)) or element("pre", as_text(summary)))
+
+
+def draw_report(summary: Summary, specimen: Specimen | None) -> tuple[str, dict[str, bytes]]:
     """Return the page, and the files of its figures by name."""
     files: dict[str, bytes] = {}
 
     def shown(drawings: Iterable[Drawing]) -> Iterator[Html]:
         for drawing in drawings:
-            files.update(
-                {f"{drawing.name}.{kind}": content for kind, content in saved(drawing.figure, ("svg", "pdf")).items()}
-            )
-            source = f"data:image/svg+xml;base64,{base64.b64encode(files[f'{drawing.name}.svg']).decode()}"
+            formats = saved(drawing.figure, ("svg", "pdf"))
+            files.update({f"{drawing.name}.{kind}": content for kind, content in formats.items()})
+            source = f"data:image/svg+xml;base64,{base64.b64encode(formats['svg']).decode()}"
             caption = f"{drawing.caption} (figures/{drawing.name}.svg and .pdf)"
-            width = f"width: {1.5 * drawing.figure.get_tightbbox().width:.1f}in"
+            width = f"width: {2 * float(re.findall(rb'width=.([0-9.]+)pt', formats['svg'][:1000])[0]):.0f}px"
             yield element(
                 "figure", element("img", src=source, alt=drawing.caption, style=width), element("figcaption", caption)
             )
@@ -61,6 +71,9 @@ def draw_report(summary: Summary) -> tuple[str, dict[str, bytes]]:
             "Measures": [*shown(figures.measure_drawings(summary)), *_means(summary)],
             "Learning": list(shown(figures.learning_drawings(summary))),
         }
+        if specimen:
+            sections["Network"] = list(shown(_network_drawings(specimen)))
+            sections["Methods"] = list(_methods(summary, specimen))
     networks = sum(len(condition.seeds) for condition in summary.conditions)
     size = f"{phrases.plural(networks, 'network')} in {phrases.plural(len(summary.conditions), 'condition')}"
     software = ", ".join(f"{name} {version}" for name, version in summary.software.items())
@@ -90,6 +103,33 @@ def draw_report(summary: Summary) -> tuple[str, dict[str, bytes]]:
         element("style", Html(_STYLE)),
     ]
     return "<!doctype html>\n" + element("html", element("head", head), element("body", body), lang="en"), files
+
+
+def _network_drawings(specimen: Specimen) -> Iterator[Drawing]:
+    yield architecture_drawing(specimen.plan.spec, specimen.plan.network)
+    for series in specimen.patterns:
+        grouping = specimen.condition.profiles[series.test, series.measure].grouping
+        yield from inside.representation_drawings(series, grouping, specimen.title)
+    if specimen.weights:
+        yield inside.weight_drawing(specimen.weights, specimen.title)
+    if specimen.activations:
+        yield inside.activation_drawing(specimen.activations, specimen.title, specimen.table)
+
+
+def _methods(summary: Summary, specimen: Specimen) -> Iterator[Html]:
+    if len(summary.conditions) > 1:
+        note = f"This describes {specimen.condition.title}. spec.yaml says how each other condition differs."
+        yield element("p", note, class_="note")
+    for heading, paragraphs in methods(specimen.plan, summary.software).items():
+        if paragraphs:
+            yield element("h4", heading)
+            yield from (element("p", paragraph) for paragraph in paragraphs)
+    if (networks := len(specimen.condition.seeds)) > 1:
+        yield element(
+            "p",
+            f"There were {networks:,} networks, which differed in their seed. Across networks, each claim was judged "
+            "by paired tests of the networks' condition means, and each trend by a test of the networks' slopes.",
+        )
 
 
 def _verdict(summary: ClaimSummary) -> Html:

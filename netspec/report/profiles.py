@@ -65,8 +65,11 @@ class Profile:
         claims = sorted(spec.claims.values(), key=lambda claim: (series.test, series.measure) not in claim.measures)
         claimed = [label_name(claim.by) for claim in claims if claim.by and series.test in dict(claim.measures)]
         sizes = {label: len(set(texts)) for label, texts in series.labels.items()}
-        # The claims' own conditions, then few enough items to show each, then the coarsest label.
-        labels = [*(label for label in claimed if label in sizes), "item", *sorted(sizes, key=sizes.__getitem__)]
+        # The claims' own conditions or, for a measure that no claim is about, a few named items or the coarsest label.
+        named = [label_name(key) for key in (measure.groups, "name") if key]
+        coarsest = sorted(sizes, key=lambda label: (sizes[label], label == "item"))
+        is_claimed = any((series.test, series.measure) in claim.measures for claim in claims)
+        labels = [label for label in (*claimed, *(() if is_claimed else (*named, *coarsest))) if label in sizes]
         grouping = next((label for label in labels if 1 < sizes[label] <= _MOST_GROUPS), None)
         return Profile(next((axis for axis, applies in candidates.items() if applies), None), grouping)
 
@@ -99,7 +102,7 @@ class LearningCurve:
 
     def add(self, losses: Array) -> None:
         self.first.add(float(losses[0]))
-        self.last.add(float(losses[-1]))
+        self.last.add(float(losses[-1 - len(losses) // _CURVE_POINTS :].mean()))  # one small batch says little
         self.updates.add(len(losses))
         if len(self.curves) < NETWORKS_SHOWN:
             starts = np.unique(np.linspace(0, len(losses), _CURVE_POINTS, endpoint=False).astype(int))

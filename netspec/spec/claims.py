@@ -43,18 +43,34 @@ _ADJUSTMENTS = ("bonferroni", "none")
 
 
 class Claim(Model):
+    """A finding that the model should show."""
+
     of: OneOrMore[Word]
+    """A `test.measure` with one value per item; or several, with `by: measure`."""
     expect: OneOrMore[Annotated[Expectation, PlainValidator(_read_expectation)]]
+    """What must all hold: `differ`, `A > B`, `A > 2 * B`, `A ~ B`, `mean >= x`, `mean <= x`, `rises with c`, `falls
+    with c`.
+    """
     where: Where = Field(default_factory=dict)
+    """Keeps the items that have this value, or one of these values, under each named label."""
     by: Maybe[Word] = None
+    """The label that holds the conditions A and B. It may be `variant`, `measure`, `severity`, `stage` or `update`."""
     within: Maybe[Word] = None
+    """The label that pairs items across conditions."""
     test: Annotated[Literal["t", "rank"], choice("kind of test", ("t", "rank"))] = "t"
+    """Parametric tests, or tests of ranks."""
     sphericity: Annotated[str, choice("correction", _CORRECTIONS)] = "huynh_feldt"
+    """The correction in a repeated-measures ANOVA."""
     adjust: Annotated[str, choice("adjustment", _ADJUSTMENTS)] = "bonferroni"
+    """The correction of pairwise tests, over all pairs of conditions."""
     alpha: Annotated[Number, Field(gt=0, lt=1)] = 0.05
+    """The level of significance."""
     margin: Maybe[Positive] = None
+    """Makes `A ~ B` a test of equivalence within this margin."""
     published: Maybe[Word] = None
+    """What the paper found: text, or `table.column` joined on `by`."""
     holds: Flag = True
+    """False predicts that the claim fails."""
 
     def check(self) -> None:
         for key in ("of", "expect"):

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator
 
+from netspec.files import format_of
 from netspec.spec.fields import (
     ByName,
     ByWord,
@@ -36,23 +37,49 @@ def _read_choices(value: Any) -> list[str]:
 
 
 WordOrWords = Annotated[str | list[str], PlainValidator(_read_words)]
-Where = ByWord[Annotated[list[str], PlainValidator(_read_choices)]]
+Where = ByWord[Annotated[OneOrMore[str], PlainValidator(_read_choices)]]
 
 
 class TableSpec(Model):
+    """A table: one source (`rows`, `file`, `from` or `cross`), then the other steps in the order listed."""
+
     rows: Maybe[list[dict[Word, Cell]]] = None
+    """The rows themselves, each a mapping from column to cell."""
     file: Maybe[FilePath] = None
+    """A CSV, TSV, xlsx, Mesh `.set` or Lens `.ex` file, relative to the spec."""
+    sheet: Maybe[Word] = None
+    """Which sheet of a spreadsheet to read, if several have content."""
+    ticks_per_interval: Count = 1
+    """Turns a Lens file's times into the columns `ticks` and `grace`."""
     from_: OneOrMore[Word] = Field(default_factory=list, alias="from")
+    """A table, or several end to end with the columns that they share."""
     cross: ByName[Word] = Field(default_factory=dict)
+    """Every combination of these tables' rows, the last varying fastest. Columns are called `key.column`."""
     where: Where = Field(default_factory=dict)
+    """Keeps the rows that have this value, or one of these values, in each named column; `$column` is that cell."""
     each: OneOrMore[dict[Word, Cell]] = Field(default_factory=list)
+    """A mapping, or several: every row gives a row per mapping, with those columns set. `$column` reads the incoming
+    row.
+    """
     sample: Maybe[Count] = None
+    """Draws so many rows without replacement, starting again when all are used."""
+    balance: Maybe[Word] = None
+    """A column. `sample` then draws equally from the rows that have each of its values."""
     shuffle: Flag = False
+    """Puts the rows in a random order."""
     unroll: Maybe[Word] = None
+    """Gives a row for each word in this column."""
     seed: Maybe[Whole] = None
+    """Makes `sample` and `shuffle` the same for all networks."""
+
+    def inapplicable(self) -> dict[str, str]:
+        is_lens = self.file is not None and format_of(self.file) == ".ex"
+        return {} if is_lens else {"ticks_per_interval": "only a Lens example file counts time in intervals"}
 
     def check(self) -> None:
         source = self.one_of("rows", "file", "from", "cross")
+        if self.balance and not self.sample:
+            reject("`balance` says how to draw a `sample`, and there is none.", self.place("balance"))
         if not (self.rows or self.file or self.parents):
             reject(f"`{source}` is empty.", self.place(source))
 
@@ -62,12 +89,22 @@ class TableSpec(Model):
 
 
 class CodeSpec(Model):
+    """A vector for each word. Give one of `localist`, `random` and `file`."""
+
     localist: Maybe[WordOrWords] = None
+    """One unit per word. The words are a list, or `table.column` for that column's distinct words, sorted."""
     random: Maybe[WordOrWords] = None
+    """A random binary vector per word; the words are given as for `localist`."""
     file: Maybe[FilePath] = None
+    """A table with a word and then its numbers on each row, or a word2vec or GloVe text file."""
+    sheet: Maybe[Word] = None
+    """Which sheet of a spreadsheet to read, if several have content."""
     size: Maybe[Count] = None
+    """The length of a random vector."""
     active: Proportion = 0.5
+    """The share of a random vector's units that are on."""
     seed: Maybe[Whole] = None
+    """Makes a random code the same for all networks."""
 
     def inapplicable(self) -> dict[str, str]:
         return {} if self.gives("random") else dict.fromkeys(("size", "active"), "only a random code takes it")
@@ -85,19 +122,35 @@ class CodeSpec(Model):
 
 
 class Binding(Model):
+    """Where a layer's input or target comes from. Short forms: a column's name, or a number."""
+
     column: Maybe[Word] = None
+    """A column of numbers or, with `code`, of words."""
     columns: Maybe[WordOrWords] = None
+    """Several columns, as a list or as `first..last`, end to end and held over the item."""
     constant: Maybe[Number] = None
+    """The same number on every unit."""
     code: Maybe[Word] = None
+    """The code that turns words into vectors."""
     split: Annotated[Literal["words", "letters"], choice("way to split", ("words", "letters"))] = "words"
+    """Whether the tokens of a cell are its words or its letters."""
     as_: Annotated[Literal["events", "slots", "set"], choice("arrangement", ("events", "slots", "set"))] = Field(
         "events", alias="as"
     )
+    """One token per event; or held, as vectors end to end (`slots`) or as their maximum (`set`)."""
     ahead: Whole = 0
+    """As a target, the word so many events later."""
+    only_active: Flag = False
+    """As a target, scores only the units that are on. It asks how well one fact is known."""
+
+    @property
+    def column_names(self) -> list[str]:
+        names = self.column or self.columns or []
+        return [names] if isinstance(names, str) else names
 
     def inapplicable(self) -> dict[str, str]:
         if self.constant is not None:
-            return dict.fromkeys(("code", "split", "as", "ahead"), "a constant reads no cell")
+            return dict.fromkeys(("code", "split", "as", "ahead", "only_active"), "a constant reads no cell")
         if self.code is None or self.column is None:
             return dict.fromkeys(("split", "as", "ahead"), 'it needs one "column" and a "code"')
         return {}

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, NoReturn, Self, TypeVar
 
@@ -91,21 +92,28 @@ def _read_path(value: object) -> Path:
     return (folder / Path(str(value)).expanduser()).resolve()
 
 
-def choice(kind: str, choices: Iterable[str]) -> BeforeValidator:
-    return BeforeValidator(lambda value: read_choice(value, kind, choices))
+@dataclass(frozen=True)
+class Choice:
+    """Reads one of some words, or else what `other` reads. The schema lists the words."""
+
+    kind: str  # what such a word is; with `other`, what else is accepted
+    words: tuple[str, ...]
+    other: Callable[[object], Any] | None = None
+
+    def __call__(self, value: object) -> Any:
+        if self.other is None or value in self.words:
+            return read_choice(value, self.kind, self.words)
+        if isinstance(value, str) and not NUMBER.match(value):
+            reject(f"expected {listing(self.words)} or {self.kind}, not {described(value)}.")
+        return self.other(value)
+
+
+def choice(kind: str, words: Iterable[str]) -> BeforeValidator:
+    return BeforeValidator(Choice(kind, tuple(words)))
 
 
 def word_or(words: tuple[str, ...], other: Callable[[object], Any], expected: str) -> PlainValidator:
-    """Accept one of a few words, or else what `other` reads."""
-
-    def read(value: object) -> Any:
-        if value in words:
-            return str(value)
-        if isinstance(value, str) and not NUMBER.match(value):
-            reject(f"expected {listing(words)} or {expected}, not {described(value)}.")
-        return other(value)
-
-    return PlainValidator(read)
+    return PlainValidator(Choice(expected, words, other))
 
 
 def at_least(least: int) -> Callable[[object], int]:
@@ -117,7 +125,7 @@ def at_least(least: int) -> Callable[[object], int]:
     return read
 
 
-def _listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return value if isinstance(value, list) else List([] if is_null(value) else [value], place(value))
 
 
@@ -141,7 +149,7 @@ Cell = Annotated[Any, PlainValidator(lambda value: value)]
 FilePath = Annotated[Path, PlainValidator(_read_path)]
 
 Maybe = Annotated[T | None, BeforeValidator(lambda value: None if is_null(value) else value)]
-OneOrMore = Annotated[list[T], BeforeValidator(_listed)]
+OneOrMore = Annotated[list[T], BeforeValidator(as_list)]
 Pair = Annotated[tuple[T, T], BeforeValidator(_two)]
 ByName = Annotated[dict[Name, T], BeforeValidator(lambda value: {} if is_null(value) else value)]
 ByWord = Annotated[dict[Word, T], BeforeValidator(lambda value: {} if is_null(value) else value)]
@@ -182,6 +190,11 @@ class Model(BaseModel):
 
     def check(self) -> None:
         """Reject combinations of fields that are each valid alone."""
+
+    @property
+    def source(self) -> Map:
+        """Return the mapping that this was read from."""
+        return self._source
 
     def place(self, key: str | None = None) -> Position | None:
         """Return where a field's value was written, or else where this mapping was."""

@@ -11,7 +11,7 @@ Path = tuple[str, ...]
 
 # The fields of a layer that only mean something if it computes its activation from weights.
 COMPUTED_LAYER_FIELDS = ("activation", "flat_spot", "bias", "dt", "integrate")
-_MODELS: dict[str, type[Model]] = {"layer": Layer, "projection": Projection, "stage": Stage, "test": Test}
+DEFAULT_MODELS: dict[str, type[Model]] = {"layer": Layer, "projection": Projection, "stage": Stage, "test": Test}
 
 
 def merge(under: Node, over: Node, path: Path = ()) -> Node:
@@ -73,12 +73,12 @@ def _checked_defaults(defaults: Node) -> Map:
     if not isinstance(defaults, Map):
         raise InputError(f"defaults: expected a mapping, not {described(defaults)}.", defaults.at)
     for kind, fields in defaults.items():
-        if kind not in _MODELS:
-            raise InputError(f"defaults: {unknown('key', kind, _MODELS)}", place(kind))
+        if kind not in DEFAULT_MODELS:
+            raise InputError(f"defaults: {unknown('key', kind, DEFAULT_MODELS)}", place(kind))
         if not isinstance(fields, Map) and not is_null(fields):
             raise InputError(f"defaults.{kind}: expected a mapping, not {described(fields)}.", fields.at)
         for key in defaults.section(kind):
-            if key not in (known := _MODELS[kind].keys(Map())):
+            if key not in (known := DEFAULT_MODELS[kind].keys(Map())):
                 raise InputError(f"defaults.{kind}: {unknown('key', key, known)}", place(key))
     return defaults
 

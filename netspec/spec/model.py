@@ -30,10 +30,16 @@ def _read_title(value: Any) -> str:
 
 
 class Variant(Model):
+    """A named set of changes to the spec."""
+
     extends: Maybe[Word] = None
+    """Another variant to apply first."""
     factor: Name = "model"
+    """Variants of different factors combine, as `a+b`; `--variant all` crosses the factors."""
     drop: OneOrMore[Word] = Field(default_factory=list)
+    """Dotted paths to remove. They go before `set`."""
     set: ByWord[Cell] = Field(default_factory=dict)
+    """Dotted paths, each with its new value."""
 
 
 @dataclass(frozen=True)
@@ -49,15 +55,25 @@ class Spec(Model):
     """One model and its experiment, with a variant and any overrides applied and the defaults filled in."""
 
     netspec: Annotated[Whole, AfterValidator(_check_version)]
+    """The version of the format: 1."""
     name: Annotated[str, PlainValidator(_read_title)]
+    """Names the run folder and the report."""
     description: Maybe[Word] = None
+    """A few sentences for the report and for `netspec list`."""
     layers: ByName[Layer]
+    """The layers, by name."""
     projections: ByWord[Projection]
+    """The projections, each keyed `from -> to`."""
     data: ByName[TableSpec] = Field(default_factory=dict)
+    """The tables, by name."""
     codes: ByName[CodeSpec] = Field(default_factory=dict)
+    """The codes that turn words into vectors, by name."""
     stages: ByName[Stage] = Field(default_factory=dict)
+    """The stages of training, by name. They run in the order written."""
     tests: ByName[Test] = Field(default_factory=dict)
+    """The tests, by name."""
     claims: ByName[Claim] = Field(default_factory=dict)
+    """The findings that the model should show, by name."""
 
     _origin: Origin = PrivateAttr()
 

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import BeforeValidator, Field
 
 from netspec.errors import InputError
 from netspec.formulas.activations import ACTIVATIONS, ActivationFunction
@@ -25,6 +25,7 @@ from netspec.spec.fields import (
     choice,
     read_choice,
     reject,
+    word_or,
 )
 from netspec.spec.tree import Map, Text, place
 
@@ -42,9 +43,14 @@ def ends(name: str) -> tuple[str, str]:
 
 
 class Activation(Parameterised):
+    """How a layer turns net input into activation. Short form: the name alone."""
+
     kind: Maybe[Annotated[str, choice("activation", ACTIVATIONS)]] = None
+    """A built-in function. `leaky_relu` and `elu` also take `alpha` (0.01 and 1)."""
     formula: Maybe[Word] = None
+    """A formula in `x`, such as `x / (1 + abs(x))`. Other keys beside it are its parameters."""
     gain: Number = 1.0
+    """Multiplies the net input first."""
 
     @classmethod
     def keys(cls, source: Map) -> list[str]:
@@ -79,12 +85,20 @@ class Activation(Parameterised):
 
 
 class Init(Model):
+    """How weights start. Give one key."""
+
     range: Maybe[NonNegative] = None
+    """Uniform on the part of [-r, r] that is inside the bounds."""
     uniform: Maybe[Pair[Number]] = None
+    """Uniform between two numbers."""
     normal: Maybe[Pair[Number]] = None
+    """Normal, as [mean, sd]."""
     constant: Maybe[Number] = None
+    """The same number for all."""
     values: Maybe[list[list[Number]]] = None
+    """The weights themselves, a row per sending unit."""
     file: Maybe[FilePath] = None
+    """A `.safetensors` file from a run, a Mesh `.weights` file, or a table of numbers with no header."""
 
     def check(self) -> None:
         self.one_of("range", "uniform", "normal", "constant", "values", "file")
@@ -106,21 +120,21 @@ class Init(Model):
 
 
 class Density(Model):
+    """A random sparse pattern."""
+
     density: Proportion
-
-
-def _read_pattern(value: Any) -> str | Density:
-    if isinstance(value, Map):
-        return Density.model_validate(value)
-    return read_choice(value, "pattern", ("all", "one_to_one", "no_self"))
+    """The share of weights that exist."""
 
 
 class Weights(Model):
-    """What a bias and a projection have in common."""
+    """The settings of a bias, which a projection has too."""
 
     init: Init = Field(default_factory=lambda: Init.model_validate(Map([("range", Text("0.1"))])))
+    """How the weights start. By default, `{range: 0.1}`."""
     frozen: Flag = False
+    """The weights never change, though error passes through them."""
     bounds: Maybe[Pair[Maybe[Number]]] = None
+    """[low, high]; either may be null. Weights are clipped to them after each update."""
 
     @property
     def sign_bounds(self) -> tuple[float, float]:
@@ -148,12 +162,21 @@ class Weights(Model):
 
 
 class Projection(Weights):
+    """Weights, or a copy, from one layer to another. Short form: the kind alone."""
+
     kind: Annotated[
         Literal["full", "excitatory", "inhibitory", "copy"],
         choice("kind of projection", ("full", "excitatory", "inhibitory", "copy")),
     ] = "full"
-    pattern: Annotated[str | Density, PlainValidator(_read_pattern)] = "all"
+    """`excitatory` weights stay at or above 0 and `inhibitory` ones at or below it. A `copy` holds its source's
+    previous tick.
+    """
+    pattern: Annotated[
+        str | Density, word_or(("all", "one_to_one", "no_self"), Density.model_validate, "{density: p}")
+    ] = "all"
+    """Which weights exist. The rest stay 0."""
     delay: Whole = 0
+    """0 reads the source on this tick, and 1 on the previous tick."""
 
     @property
     def sign_bounds(self) -> tuple[float, float]:
@@ -176,14 +199,24 @@ def _read_bias(value: Any) -> Any:
 
 
 class Layer(Model):
+    """A group of units."""
+
     size: Count
+    """The number of units."""
     activation: Activation = Field(default_factory=lambda: Activation.model_validate(Map([("kind", Text("logistic"))])))
+    """The activation function. By default, `logistic`."""
     flat_spot: NonNegative = 0.0
+    """Added to the activation's slope when error is sent back."""
     bias: Annotated[Weights | None, BeforeValidator(_read_bias)] = None  # the defaults give one where it applies
+    """Whether the layer has a bias (by default it does), or the bias's own settings."""
     initial: Maybe[Number] = None
+    """The activation before the first tick. By default f(0); 0 for an input layer; its source's for a copy."""
     dt: Annotated[Positive, Field(le=1)] = 1.0
+    """The share of the way that the layer moves on each tick."""
     integrate: Annotated[Literal["output", "input"], choice("way to integrate", ("output", "input"))] = "output"
+    """Whether `dt` applies to the activation or to the net input."""
     level: Maybe[Word] = None
+    """The level of representation, within which inhibition must stay. By default, the layer's own name."""
 
     def check(self) -> None:
         if self.flat_spot and self.activation.function.couples_units:

@@ -36,7 +36,10 @@ START = "start"
 
 
 class FromColumn(Model):
+    """A value that differs between items."""
+
     column: Word
+    """The column that holds it."""
 
 
 def _whole_or_column(least: int) -> Any:
@@ -48,8 +51,12 @@ Grace = Annotated[int | FromColumn, PlainValidator(_whole_or_column(0))]
 
 
 class Loss(Model):
+    """How a layer's error is scored. Short form: the kind alone."""
+
     kind: Maybe[Annotated[str, choice("loss", LOSSES)]] = None  # the layer's activation decides
+    """By default `cross_entropy`, or `divergence` on a softmax layer."""
     scale: NonNegative = 1.0
+    """Multiplies the loss and its gradient."""
 
 
 _LOSS_BY_LAYER = TypeAdapter(ByWord[Loss], config=ConfigDict(defer_build=True))
@@ -64,8 +71,11 @@ class Damage(Model):
     """One kind of damage. In a test, several values are several severities."""
 
     remove: OneOrMore[Proportion] = Field(default_factory=list)
+    """The share of a projection's weights, or of a layer's units, to remove."""
     noise: OneOrMore[NonNegative] = Field(default_factory=list)
+    """The sd of noise to add to the weights (for a layer, to all that enter it)."""
     scale: OneOrMore[Number] = Field(default_factory=list)
+    """A factor on the weights (for a layer, on all that enter it)."""
 
     def check(self) -> None:
         if not self.severities:
@@ -89,8 +99,12 @@ def _read_period(value: Any) -> int | str:
 
 
 class Schedule(Model):
+    """A rate that changes in steps."""
+
     every: Annotated[int | str, PlainValidator(_read_period)]
+    """Updates between changes, or a percentage of the stage."""
     factor: Positive
+    """Multiplies the rate at each change."""
 
     def period(self, updates: int) -> int:
         if isinstance(self.every, int):
@@ -99,11 +113,18 @@ class Schedule(Model):
 
 
 class Optimizer(Parameterised):
+    """How weights are updated. Each kind takes further numbers of its own."""
+
     kind: Annotated[str, choice("optimizer", OPTIMIZERS)]
+    """The update rule."""
     rate: NonNegative
+    """The learning rate; for `rprop`, the first step size."""
     schedule: Maybe[Schedule] = None
+    """Changes the rate as the stage goes on."""
     count_frozen: Flag = False
+    """For `bounded`: frozen weights' gradients count in the norm, as in Mesh."""
     variant: Annotated[str, choice("variant of rprop", OPTIMIZERS["rprop"].variants)] = "rprop+"
+    """For `rprop`: which of the four."""
 
     @classmethod
     def keys(cls, source: Map) -> list[str]:
@@ -139,16 +160,27 @@ class Presentation(Model):
     """How a table's items are put to the network. A test takes what it leaves out from the stage it follows."""
 
     data: Word
+    """The table of items."""
     inputs: ByWord[Binding]
+    """The layers to clamp, each with its binding."""
     targets: ByWord[Binding] = Field(default_factory=dict)
+    """The layers to score, each with its binding."""
     loss: Annotated[Loss | dict[str, Loss], PlainValidator(_read_losses)] = Field(default_factory=dict)
+    """One loss, or one for each target layer."""
     zero_error_radius: NonNegative = 0.0
+    """A unit closer than this to its target has no error."""
     target_radius: NonNegative = 0.0
+    """A unit aims only to come this close to its target."""
     ticks: Ticks = 1
+    """How many ticks each event lasts."""
     grace: Grace = 0
+    """How many ticks at the start of each event carry no error."""
     reset: Flag = True
+    """If false, the items are one stream, and state carries over from each to the next."""
     noise: ByWord[NonNegative] = Field(default_factory=dict)
+    """Layers, each with the sd of noise that is added to its net input on every tick."""
     lesion: ByWord[Damage] = Field(default_factory=dict)
+    """Projections or layers, each with its damage. A stage's damage lasts; a test damages a copy."""
 
     def loss_of(self, layer: str) -> Loss | None:
         return self.loss if isinstance(self.loss, Loss) else self.loss.get(layer)
@@ -160,19 +192,32 @@ class Presentation(Model):
 
 
 class Stage(Presentation):
+    """A stretch of training. Give `updates` or `passes`."""
+
     targets: ByWord[Binding]
+    """The layers to score, each with its binding."""
     force: OneOrMore[Word] = Field(default_factory=list)
+    """Target layers whose readers see the target, and send no error back."""
     bptt: Annotated[int | Literal["full"], word_or(("full",), at_least(0), "a number of ticks")] = "full"
+    """How many ticks back each tick's error travels. Required if the stage runs a copy."""
     freeze: OneOrMore[Word] = Field(default_factory=list)
+    """Projections, or layers for all that enters them, that do not learn in this stage."""
     updates: Maybe[Count] = None
+    """How many updates to make."""
     passes: Maybe[Positive] = None
+    """How many times to go through the table."""
     batch: Annotated[int | Literal["all"], word_or(("all",), at_least(1), "a number of items")] = "all"
+    """Items per update."""
     order: Annotated[Literal["permuted", "ordered", "sampled"], choice("order", ("permuted", "ordered", "sampled"))] = (
         "permuted"
     )
+    """The order of items: shuffled anew on each pass, as in the table, or drawn with replacement."""
     frequency: Maybe[Word] = None
+    """A column with each item's count of repeats or, under `sampled`, its weight."""
     optimizer: Optimizer
+    """How weights are updated."""
     stop_below: Maybe[Positive] = None
+    """Ends the stage, without that update, at the first batch whose summed loss is below this."""
 
     def check(self) -> None:
         self.one_of("updates", "passes")
@@ -203,21 +248,36 @@ MEASURE_OPTIONS = {
     "surprisal": (),
     "entropy": (),
     "settle": ("below",),
+    "silhouette": ("groups",),
 }
 MEASURES_OF_TARGETS = ("error", "similarity", "correct", "surprisal")
 
 
 class Measure(Model):
+    """Something to record of a layer."""
+
     kind: Annotated[str, choice("kind of measure", MEASURE_OPTIONS)]
+    """What is measured."""
     layer: Word
+    """The layer to measure."""
     at: Annotated[str | tuple[int, int], word_or(("every", "last", "mean"), _read_window, "[first, last]")] = "every"
+    """Every tick, the last, their mean, one tick, or a window [first, last] pooled into one value."""
     pool: Annotated[Literal["mean", "max", "min"], choice("way to pool", ("mean", "max", "min"))] = "mean"
+    """How a window is pooled."""
     event: Maybe[Annotated[int | str | FromColumn, word_or(("last",), _whole_or_column(1), "a number")]] = None
+    """Makes `at` count within one event: a number, `last`, or a column."""
     average_by: Maybe[Word] = None
+    """A column. Items that share a value in it are averaged as the test runs."""
     per: Annotated[Literal["tick", "event"], choice("period", ("tick", "event"))] = "tick"
+    """For `change`: compare successive ticks, or the ends of successive events."""
     metric: Annotated[Literal["cosine", "euclidean"], choice("metric", ("cosine", "euclidean"))] = "cosine"
+    """For `correct`: how nearness is judged."""
     among: Maybe[Word] = None
+    """For `correct`: the table whose targets compete. By default, the test's own."""
     below: Maybe[Positive] = None
+    """For `settle`: the movement under which a unit counts as still."""
+    groups: Maybe[Word] = None
+    """For `silhouette`: the column that says which items should lie together."""
 
     def inapplicable(self) -> dict[str, str]:
         reasons = {
@@ -233,16 +293,26 @@ class Measure(Model):
         return reasons
 
     def check(self) -> None:
+        if self.kind == "silhouette" and self.groups is None:
+            reject('silhouette needs "groups": the column that says which items should lie together.')
         if self.kind == "settle" and self.below is None:
             reject('settle needs "below": the movement under which the layer counts as settled.')
 
 
 class Test(Presentation):
+    """Items put to the network without learning. Timing, `reset`, `loss` and radii default to those of the stage it
+    follows.
+    """
+
     __test__ = False  # not pytest's
     after: Maybe[Word] = None
+    """The stage to follow, or `start`. By default, the last."""
     every: Maybe[Count] = None
+    """Runs every so many updates: in all stages, or in the one named by `after`."""
     repeats: Count = 1
+    """How many times to run, each with its own lesions and noise."""
     measures: ByName[Measure]
+    """What to record, by name."""
 
     def check(self) -> None:
         if not self.measures:

@@ -53,8 +53,8 @@ def _presentation(spec: Spec, subject: str, presentation: Presentation) -> Itera
         if binding.code is not None:
             yield from _among(subject, "code", binding.code, spec.codes)
     for binding in presentation.inputs.values():
-        if binding.ahead:
-            yield Fault(f"{subject}: only a target can look `ahead`.", binding.place("ahead"))
+        for key in (key for key in ("ahead", "only_active") if getattr(binding, key)):
+            yield Fault(f"{subject}: only a target takes `{key}`.", binding.place(key))
     for layer in presentation.targets:
         if layer in presentation.inputs:
             yield Fault(

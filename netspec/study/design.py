@@ -47,7 +47,6 @@ def versions() -> dict[str, str]:
 class Design:
     """Making one finds every fault in every condition, before anything is trained or written."""
 
-    origin: Origin
     engine: Engine
     seed: int
     conditions: list[Condition] = field(default_factory=list)
@@ -61,7 +60,7 @@ class Design:
     def of(
         origin: Origin, variants: Sequence[str], vary: Mapping[str, Sequence[Any]], engine: Engine, seeds: range
     ) -> "Design":
-        design, names = Design(origin, engine, seeds[0]), variant_names(origin.document, variants)
+        design, names = Design(engine, seeds[0]), variant_names(origin.document, variants)
         for path, values in vary.items():
             texts = [_as_text(located_overrides({path: value})[0][1]) for value in values]
             if not texts or len(set(texts)) < len(texts):
@@ -72,11 +71,13 @@ class Design:
             for number, values in enumerate(itertools.product(*vary.values()), 1):
                 varied = located_overrides(dict(zip(vary, values, strict=True)))
                 name = f"{variant}+setting_{number}" if vary else variant
-                design._add(name, variant, varied, may_share=count > 1)
+                spec = resolve(Origin(origin.document, variant, origin.overrides + varied))
+                design.add(
+                    name, variant, {str(path): _as_text(value) for path, value in varied}, spec, may_share=count > 1
+                )
         return design
 
-    def _add(self, name: str, variant: str, varied: tuple[tuple[str, Node], ...], may_share: bool) -> None:
-        spec = resolve(Origin(self.origin.document, variant, self.origin.overrides + varied))
+    def add(self, name: str, variant: str, varied: dict[str, str], spec: Spec, may_share: bool = False) -> None:
         plan = checked_plan(spec, self.seed)
         self.warnings |= dict.fromkeys(plan.warnings())
         for test in plan.tests:
@@ -89,7 +90,7 @@ class Design:
             Condition(
                 name=str(name),
                 variant=str(variant),
-                varied={str(path): _as_text(value) for path, value in varied},
+                varied=varied,
                 updates=sum(stage.order.updates for stage in plan.stages.values()),
                 family=self._first_stage(plan) if may_share else "",
                 published={

@@ -2,16 +2,22 @@
 
 import contextlib
 import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from netspec.errors import DivergenceError, shown
+from netspec.errors import DivergenceError, InputError, Position, shown
 from netspec.report.summary import Summary
+from netspec.spec.loading import Source
 from netspec.study.cluster import Cluster
 from netspec.study.design import Design
-from netspec.study.folder import FIGURE_LIST, REPORT_FILE, RunFolder
+from netspec.study.folder import RunFolder
 from netspec.study.gathering import gather
 from netspec.study.local import cores, run_here, run_on_cores
 from netspec.study.progress import Progress
+from netspec.study.reporting import remove_report, write_report
+from netspec.study.retesting import retest_design, retest_networks
 from netspec.study.study import Study
 from netspec.study.tables import csv_table, headers
 from netspec.study.worker import jobs_left
@@ -19,31 +25,16 @@ from netspec.study.worker import jobs_left
 log = logging.getLogger("netspec")
 
 
-def run_study(
-    design: Design,
-    seeds: range,
-    out: Path | None,
-    workers: int | str | None,
-    *,
-    report: bool,
-    overwrite: bool,
-    progress: bool,
-) -> Study:
+@dataclass(frozen=True)
+class Output:
+    folder: Path | None  # None for the default
+    report: bool
+    overwrite: bool
+
+
+def run_study(design: Design, seeds: range, output: Output, workers: int | str | None, progress: bool) -> Study:
     """`workers` is a number of processes, the address of a Dask scheduler, or None for all the cores."""
-    manifest, files = design.described()
-    folder = RunFolder(out or Path("runs") / f"{manifest.name}-{manifest.identity[:8]}")
-    for warning in design.warnings:
-        log.warning("%s", warning)
-    with folder.holding(manifest, files, design.inputs, overwrite):
-        if folder.manifest.versions != manifest.versions:
-            log.warning(
-                "This folder was begun with other versions (%s), which may round differently.", folder.manifest.versions
-            )
-        _train(folder, seeds, workers, progress)
-        summary = write_tables(folder)
-        remove_report(folder)  # an old one would not match the tables
-        if report:
-            write_report(folder, summary)
+    folder, summary = _fill(design, output, Path("runs"), lambda folder: _train(folder, seeds, workers, progress))
     others = {seed for condition in summary.conditions for seed in condition.seeds} - set(seeds)
     if others:
         log.info('The files in "%s" also cover %d other seed(s), from earlier runs.', shown(folder.path), len(others))
@@ -51,6 +42,48 @@ def run_study(
     if all(len(condition.divergences) == len(condition.seeds) for condition in study.summary.conditions):
         raise DivergenceError(next(iter(study.summary.conditions[0].divergences.values())))
     return study
+
+
+def retest_study(saved: RunFolder, source: Source | None, output: Output) -> Study:
+    design = retest_design(saved, source, finished_study(saved).seeds[0])
+    if output.folder and RunFolder(output.folder).path == saved.path:
+        raise InputError("new tests go in a folder of their own, so that the saved results stay.", Position("--out"))
+    folder, summary = _fill(design, output, saved.path / "tests", partial(retest_networks, saved))
+    return Study(folder, None, summary)
+
+
+def redraw(folder: RunFolder) -> None:
+    finished_study(folder)
+    with folder.locked():
+        write_report(folder, write_tables(folder))
+
+
+def finished_study(folder: RunFolder) -> Study:
+    if not (study := Study(folder)).seeds:
+        raise InputError(f'no network in "{shown(folder.path)}" has finished. The command that began it continues it.')
+    return study
+
+
+def _fill(
+    design: Design, output: Output, parent: Path, make_networks: Callable[[RunFolder], None]
+) -> tuple[RunFolder, Summary]:
+    manifest, files = design.described()
+    folder = RunFolder(output.folder or parent / f"{manifest.name}-{manifest.identity[:8]}")
+    for warning in design.warnings:
+        log.warning("%s", warning)
+    with folder.holding(manifest, files, design.inputs, output.overwrite):
+        if folder.manifest.versions != manifest.versions:
+            log.warning(
+                "This folder was begun with other versions (%s), which may round differently.", folder.manifest.versions
+            )
+        finished = sum(len(folder.finished_seeds(condition)) for condition in manifest.conditions)
+        make_networks(folder)
+        summary = write_tables(folder)
+        if sum(len(condition.seeds) for condition in summary.conditions) > finished:
+            remove_report(folder)  # it would not match the tables
+        if output.report:
+            write_report(folder, summary)
+    return folder, summary
 
 
 def _train(folder: RunFolder, seeds: range, workers: int | str | None, progress: bool) -> None:
@@ -77,18 +110,3 @@ def write_tables(folder: RunFolder) -> Summary:
             for name, header in headers(folder.manifest).items()
         }
         return gather(folder, None, lambda name, block: tables[name].add(block))
-
-
-def remove_report(folder: RunFolder) -> None:
-    for path in (*folder.figure_files(), folder.path / FIGURE_LIST, folder.path / REPORT_FILE):
-        path.unlink(missing_ok=True)
-
-
-def write_report(folder: RunFolder, summary: Summary) -> None:
-    from netspec.report.page import draw_report  # matplotlib takes half a second to import
-
-    page, figures = draw_report(summary)
-    folder.put(FIGURE_LIST, "".join(f"{name}\n" for name in figures).encode())
-    for name, content in figures.items():
-        folder.put(f"figures/{name}", content)
-    folder.put(REPORT_FILE, page.encode())

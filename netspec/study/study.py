@@ -14,9 +14,10 @@ from netspec.errors import InputError, listing, unknown
 from netspec.formulas.evaluate import Array
 from netspec.report.summary import Summary
 from netspec.report.text import as_text
-from netspec.study.folder import Condition, RunFolder
+from netspec.study.folder import RunFolder
 from netspec.study.gathering import gather
 from netspec.study.tables import OPTIONAL_COUNTS, Block, block_length, headers
+from netspec.study.trained import TrainedNetwork
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,22 +66,21 @@ class Study:
     def weights(
         self, variant: str | None = None, seed: int | None = None, after: str | None = None
     ) -> dict[str, Array]:
-        """Return one network's weights by projection, as [from, to]: the final ones, or those after a stage."""
-        condition, seed = self._network(variant, seed)
-        stages = list(self._folder.spec(condition).stages)
-        if after is not None and after not in stages:
-            raise InputError(unknown("stage", after, stages))
-        return self._folder.weights(condition, seed, None if [after] == stages[-1:] else after)
+        """Return one network's weights by projection, as [from, to]. The arguments are those of `network`."""
+        return dict(self.network(variant, seed, after).weights)
 
-    def _network(self, variant: str | None, seed: int | None) -> tuple[Condition, int]:
-        """Find a network. With a varied setting, `variant` is the name of its folder, such as base+setting_2."""
+    def network(self, variant: str | None = None, seed: int | None = None, after: str | None = None) -> TrainedNetwork:
+        """Return a network: by default the first, as it was after its last stage. `after` names another, or "start".
+
+        With a varied setting, `variant` is the name of its folder under networks/, such as base+setting_2.
+        """
         conditions = {condition.name: condition for condition in self._folder.manifest.conditions}
         variant, seed = variant or next(iter(conditions)), self.seeds[0] if seed is None and self.seeds else seed
         if variant not in conditions:
             raise InputError(unknown("variant in this study", variant, conditions))
         if seed is None or not self._folder.is_finished(conditions[variant], seed):
             raise InputError(f"seed {seed} has not been run. This study has {listing(map(str, self.seeds)) or 'none'}.")
-        return conditions[variant], seed
+        return TrainedNetwork(self._folder, conditions[variant], seed, after)
 
     def _frame(self, table: str) -> pd.DataFrame:
         import pandas as pd
@@ -111,3 +111,8 @@ class Study:
     def __repr__(self) -> str:
         size = f"{len(self.variants)} variant(s), {len(self.seeds)} seed(s)"
         return f"<Study {self._folder.manifest.name}: {size}, in {self.path}>"
+
+    def _repr_html_(self) -> str:
+        from netspec.report.page import claims_html
+
+        return claims_html(self.summary)

@@ -1,7 +1,7 @@
 """One network's whole course: its stages in order, with each test where it belongs."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from netspec.analysis.series import Series
@@ -49,7 +49,7 @@ class Course:
             connections = Connections(list(record.weights.values())[-1], record.present)
         else:
             connections = initial_connections(plan.network, plan.seed, self.engine.dtype)
-            self._finish(START, connections, update=0)
+            _close_stage(plan, self.engine, record, START, connections)
         done = 0
         for stage in plan.stages.values():
             if stage.name not in record.weights:
@@ -59,17 +59,10 @@ class Course:
                 except DivergenceError as error:
                     record.divergence = str(error)
                     break
-                self._finish(stage.name, connections, update=len(record.whole_losses()[stage.name]))
+                _close_stage(plan, self.engine, record, stage.name, connections)
             done += stage.order.updates
         self.on_progress(sum(stage.order.updates for stage in plan.stages.values()))
         return record
-
-    def _finish(self, stage: str, connections: Connections, update: int) -> None:
-        for test in self.plan.tests:
-            if test.stage == stage and not test.test.every:
-                tester = Tester(test, self.plan.seed, self.engine)
-                self.record.add(tester.run(connections, self.plan.stage_names.index(stage), update))
-        self.record.weights[stage], self.record.present = connections.weights, connections.present
 
     def _train_or_share(self, stage: StagePlan, connections: Connections, done: int) -> Connections:
         record = self.record
@@ -122,3 +115,19 @@ class Course:
         self.on_checkpoint(replace(self.record, trainer=trainer.save()))
         cost = time.monotonic() - began
         self._next_checkpoint = time.monotonic() + max(CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
+
+
+def _close_stage(plan: Plan, engine: Engine, record: Record, stage: str, connections: Connections) -> None:
+    update = len(record.whole_losses().get(stage, ()))
+    for test in plan.tests:
+        if test.stage == stage and not test.test.every:
+            record.add(Tester(test, plan.seed, engine).run(connections, plan.stage_names.index(stage), update))
+    record.weights[stage], record.present = connections.weights, connections.present
+
+
+def tested_again(plan: Plan, engine: Engine, trained: Record, states: Mapping[str, Connections]) -> Record:
+    """Return the record that a plan's tests give of a trained network, from its state after each stage."""
+    record = replace(trained, series={}, weights={})
+    for stage, connections in states.items():
+        _close_stage(plan, engine, record, stage, connections)
+    return record

@@ -7,20 +7,20 @@ from functools import cached_property
 import numpy as np
 
 from netspec.analysis.measures import Instrument
-from netspec.analysis.series import Series, item_labels
+from netspec.analysis.series import Series, item_labels, label_name
 from netspec.analysis.windows import windows_of
 from netspec.data.bindings import bind
 from netspec.data.items import Items, Patterns, present
 from netspec.data.materials import Materials
 from netspec.data.order import Order
-from netspec.errors import Fault, InputError
+from netspec.errors import Fault, InputError, unknown
 from netspec.formulas.evaluate import Array
 from netspec.formulas.losses import LOSSES
 from netspec.graph.checks import checked_network
 from netspec.graph.network import Network
 from netspec.graph.scope import Scope, scope_of
 from netspec.graph.wiring import signed_links
-from netspec.limits import MEASURED_VALUES
+from netspec.limits import COMPARED_PATTERNS, MEASURED_VALUES
 from netspec.spec.model import Spec
 from netspec.spec.procedure import START, Measure, Presentation, Stage, Test
 from netspec.spec.tree import place
@@ -132,6 +132,8 @@ class Plan:
         for key, instrument in instruments.items():
             measure = instrument.measure
             values = min(len(instrument.windows), len(plan.labels[key][0]["item"]) * int(items.lengths.max()))
+            if measure.groups is not None:
+                _check_groups(plan.labels[key][0], measure.groups, f'measure "{name}.{key}"')
             units = self.network.size(measure.layer) if measure.kind == "activation" else 1
             MEASURED_VALUES.check(runs * values * units, f'measure "{name}.{key}"', measure.place())
         return plan
@@ -140,7 +142,7 @@ class Plan:
         if measure.among is None:
             return None
         table, layer = self.materials.table(measure.among), measure.layer
-        vectors = bind(self.materials, table, test.targets[layer], layer, self.network.size(layer)).vectors
+        vectors = bind(self.materials, table, test.targets, layer).vectors
         if not len(vectors):
             raise InputError(f'table "{table.name}" has no targets to choose among.', place(measure.among))
         return vectors
@@ -172,6 +174,7 @@ class Plan:
         return Series.joined(pieces)
 
     def warnings(self) -> Iterator[Fault]:
+        yield from self.materials.warnings.values()
         trained = {link.name for plan in self.stages.values() for link in plan.scope.reached_by_error(plan.stage)}
         for name, link in self.network.weighted.items():
             if self.stages and name not in trained and not link.weights.frozen:
@@ -190,6 +193,14 @@ class Plan:
                         f"scored tick is {last + 1}. Give the stage more `ticks`.",
                         place(layer),
                     )
+
+
+def _check_groups(labels: dict[str, list[str]], column: str, subject: str) -> None:
+    if label_name(column) not in labels:
+        raise InputError(f"{subject}: among its items' labels, {unknown('label', column, labels)}", place(column))
+    if len(set(labels[label_name(column)])) < 2:
+        raise InputError(f'{subject}: all its items are in one group of "{column}".', place(column))
+    COMPARED_PATTERNS.check(len(labels["item"]), subject, place(column))
 
 
 def _refuse_outside(patterns: Patterns, high: float, rule: str) -> None:

@@ -38,13 +38,27 @@ class Trainer:
     def advance(self, most: int) -> Array:
         """Make up to `most` updates, and return their losses. Call `check` next."""
         count = min(most, self._most_at_once, self.plan.order.updates - self.update)
+        criterion = self.plan.stage.stop_below
+        if criterion is None:
+            return self._run(count, -np.inf)
+        before = self.save()
+        losses = self._run(count, criterion)
+        if (
+            losses[-1] < criterion
+        ):  # keep the weights that met it, by going over the stretch again without the last step
+            self.restore(*before)
+            if len(losses) > 1:
+                self._run(len(losses) - 1, -np.inf)
+            self.update += 1
+            self.has_stopped_early = True
+        return losses
+
+    def _run(self, count: int, stop_below: float) -> Array:
         batches = self.plan.order.batches(self.update, count)
         if self._noise.sds:
             self._noise.draw(self._machine, int(self.plan.items.lengths[batches].sum()))
-        stop_below = self.plan.stage.stop_below or -np.inf
         (losses,) = self._machine.run(batches[None], self._feeds(count)[None], stop_below)
         self.update += len(losses)
-        self.has_stopped_early = bool(losses[-1] < stop_below)
         return losses
 
     def check(self, losses: Array) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from netspec.analysis.measures import Instrument
-from netspec.analysis.series import BLANK, Series
+from netspec.analysis.measures import Instrument, silhouettes
+from netspec.analysis.series import BLANK, Series, label_name
 from netspec.backends.machine import Machine
-from netspec.data.arrays import distinct_rows
+from netspec.data.arrays import distinct_rows, numbered
 from netspec.formulas.evaluate import Array
 from netspec.program.compile import EVERY_MOMENT, Task, compile_probe, loss_name
 from netspec.program.forward import Connections
@@ -47,7 +47,12 @@ class Tester:
             }
             for name, instrument in plan.instruments.items():
                 found.append(
-                    Series.of(plan.name, name, plan.labels[name][0], occasion | _by_unit(instrument, readings[name]))
+                    Series.of(
+                        plan.name,
+                        name,
+                        plan.labels[name][0],
+                        occasion | _by_unit(instrument, readings[name], plan.labels[name][0]),
+                    )
                 )
         return found
 
@@ -149,12 +154,25 @@ def _summed(reading: dict[str, Array]) -> dict[str, Array]:
     return {key: column[order] for key, column in summed.items()}
 
 
-def _by_unit(instrument: Instrument, readings: list[dict[str, Array]]) -> dict[str, Array]:
+def _by_unit(
+    instrument: Instrument, readings: list[dict[str, Array]], labels: dict[str, list[str]]
+) -> dict[str, Array]:
     """Join the readings, and lay them out with one value to a row."""
     reading = {key: np.concatenate([piece[key] for piece in readings]) for key in readings[0]}
     if "count" in reading:
         reading = _summed(reading)
         reading["value"] /= reading["count"][:, None]
+    if (column := instrument.measure.groups) is not None:
+        groups, values = (
+            numbered(np.array(labels[label_name(column)]))[1][reading["item"]],
+            np.zeros(len(reading["item"])),
+        )
+        when = distinct_rows(np.column_stack([reading["event"], reading["tick"]]))[1] * (
+            instrument.measure.at == "every"
+        )
+        for together in (when == moment for moment in np.unique(when)):
+            values[together] = silhouettes(reading["value"][together], groups[together])
+        reading["value"] = values[:, None]
     rows, units = reading["value"].shape
     unit = np.tile(np.arange(units), rows) if instrument.measure.kind == "activation" else np.full(rows, BLANK)
     return {key: np.repeat(reading[key], units) for key in ("item", "event", "tick")} | {

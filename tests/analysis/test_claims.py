@@ -113,3 +113,9 @@ def test_a_prediction_of_failure_is_shown_beside_the_verdict():
     study = run(spec(PAIRED | {"expect": "low > high", "holds": False, "published": "no effect"}))
     assert study.claims[["verdict", "predicted", "published"]].values.tolist() == [["fail", "fail", "no effect"]]
     assert "c: fail, as predicted" in str(study)
+
+
+def test_a_tables_own_item_column_can_pair_the_rows():
+    document = spec({"by": "level", "within": "item", "expect": "high > low"})
+    document["data"]["items"]["each"] = {"item": "$pair"}
+    assert run(document).claims[["verdict", "n"]].values.tolist() == [["pass", 12]]

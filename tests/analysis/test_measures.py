@@ -146,3 +146,11 @@ def test_correct_agrees_with_all_the_distances(metric):
 def test_a_tie_is_wrong_and_the_least_lead_is_right(metric):
     outputs, own = np.array([[0.3, 0.3], [0.3 + 1e-9, 0.3], [0.3, 0.3 + 1e-9]]), np.tile([1.0, 0], (3, 1))
     assert Candidates(np.eye(2), metric).own_is_nearest(outputs, own).tolist() == [0, 1, 0]
+
+
+def test_silhouette_compares_each_items_pattern_with_its_own_and_the_other_group():
+    rows, activations = measured({"kind": "silhouette", "layer": "hidden", "at": "mean", "groups": "group"})
+    distances = cdist(*[np.array([y.mean(axis=0) for y in activations])] * 2)
+    own, other = distances[0, 2], distances[[0, 2], 1]
+    first, third = (other - own) / np.maximum(other, own)
+    assert rows["value"] == pytest.approx([first, 0, third])

@@ -112,3 +112,8 @@ def test_sampling_follows_the_weights():
 
 def test_passes_count_the_repeats_and_round_up():
     assert order((2, 2, 2, 1), batch=2, updates=None, passes=3).updates == 11
+
+
+def test_only_active_leaves_the_other_units_unscored():
+    ((target,),) = events([{"w": "b"}], {"column": "w", "code": "abc", "only_active": True})
+    np.testing.assert_array_equal(target, [np.nan, 1, np.nan])

@@ -119,3 +119,12 @@ def test_a_sample_uses_rows_evenly_and_depends_on_the_seed_unless_it_has_its_own
 def test_an_empty_result_names_the_value():
     with pytest.raises(netspec.InputError, match='no row is left by `where`. In "a", no value is called "w"'):
         derived({"from": "p", "where": {"a": "w"}})
+
+
+def test_where_can_join_crossed_tables():
+    table = derived({"cross": {"l": "p", "r": "p"}, "where": {"l.n": "$r.n"}})
+    assert list(map(str.__add__, table["l.a"], table["r.a"])) == ["xx", "xz", "yy", "zx", "zz"]
+
+
+def test_a_balanced_sample_draws_equally_from_each_group():
+    assert sorted(derived({"from": "p", "sample": 12, "balance": "n"})["a"]) == list("xxxyyyyyyzzz")

@@ -1,0 +1,53 @@
+"""The commands that make and read run folders. A docstring here is the command's line in `netspec --help`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from netspec import api
+from netspec.cli.options import assignments, variants_of
+from netspec.errors import shown
+from netspec.spec.model import BASE
+from netspec.spec.tree import List
+from netspec.study.folder import REPORT_FILE, RunFolder
+from netspec.study.running import redraw
+from netspec.study.study import Study
+
+
+def run(options: Namespace) -> None:
+    """Train and test networks, and judge the spec's claims."""
+    varied = assignments("--vary", options.vary, "[{}]")
+    study = api.run(
+        options.spec,
+        out=options.out,
+        seed=options.seed,
+        seeds=options.seeds,
+        variant=variants_of(options, BASE),
+        set=assignments("--set", options.set),
+        vary={path: values for path, values in varied.items() if isinstance(values, List)},
+        backend=options.backend,
+        dtype=options.dtype,
+        jobs=options.jobs,
+        scheduler=options.scheduler,
+        report=not options.no_report,
+        overwrite=options.overwrite,
+    )
+    _print(study, options)
+
+
+def test(options: Namespace) -> None:
+    """Run new tests on a run folder's saved networks, without training."""
+    study = api.retest(
+        options.folder, options.spec, out=options.out, report=not options.no_report, overwrite=options.overwrite
+    )
+    _print(study, options)
+
+
+def report(options: Namespace) -> None:
+    """Write a run folder's tables, figures and report.html again."""
+    folder = RunFolder(Path(options.folder))
+    redraw(folder)
+    print(f"Wrote {shown(folder.path / REPORT_FILE)}")
+
+
+def _print(study: Study, options: Namespace) -> None:
+    print(f"{study}\n\nResults are in {shown(study.path)}" + ("" if options.no_report else "; open report.html there."))

@@ -1,0 +1,296 @@
+"""A methods section in plain prose, made from the resolved spec."""
+
+from collections.abc import Iterable, Iterator
+
+from netspec.analysis.observations import pairing_column
+from netspec.graph.network import Link, Network
+from netspec.report.phrases import plural
+from netspec.spec.claims import Claim
+from netspec.spec.data import Binding
+from netspec.spec.network import BIAS, Density, Layer
+from netspec.spec.procedure import START, FromColumn, Measure, Presentation, Stage
+from netspec.training.plan import Plan, StagePlan
+
+_LOSSES = {
+    "squared_error": "half the summed squared error",
+    "cross_entropy": "cross-entropy",
+    "divergence": "divergence",
+}
+_ORDERS = {
+    "permuted": "in a new random order on each pass",
+    "ordered": "in a fixed order",
+    "sampled": "drawn with replacement",
+}
+_OPTIMIZERS = {
+    "momentum": "gradient descent",
+    "bounded": "gradient descent with the gradient's norm bounded at 1",
+    "adam": "Adam",
+}
+_MEASURES = {
+    "activation": "each unit's activation in {layer}",
+    "mean": "the mean activation of {layer}",
+    "change": "one minus the cosine between successive states of {layer} (per {per})",
+    "error": "the loss on {layer}",
+    "similarity": "the cosine between {layer} and its target",
+    "correct": "whether {layer} was nearer ({metric}) to its own target than to any other",
+    "surprisal": "the surprisal of the target under {layer}, in bits",
+    "entropy": "the entropy of {layer}, in bits",
+    "silhouette": "the silhouette of each pattern in {layer} among the groups of {groups}",
+    "settle": "the number of ticks until no unit of {layer} moved by more than {below}",
+}
+
+
+def series(phrases: Iterable[str]) -> str:
+    *others, last = list(phrases) or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def activation_phrase(layer: Layer) -> str:
+    activation = layer.activation
+    given = activation.__pydantic_extra__ if activation.formula else activation.parameters
+    numbers = (
+        given
+        | ({"gain": activation.gain} if activation.gain != 1 else {})
+        | ({"flat spot": layer.flat_spot} if layer.flat_spot else {})
+    )
+    return ", ".join(
+        [activation.kind or f"f(x) = {activation.formula}", *(f"{name} {value:g}" for name, value in numbers.items())]
+    )
+
+
+def init_phrase(link: Link) -> str:
+    init = link.weights.init
+    if init.file or init.values:
+        return f"as in {init.file.name}" if init.file else "as listed in the spec"
+    if init.normal:
+        return "normal with mean {:g} and SD {:g}".format(*init.normal)
+    low, high = init.reach(*link.weights.limits) or (0, 0)
+    return f"at {low:g}" if low == high else f"uniform on [{low:g}, {high:g}]"
+
+
+def methods(plan: Plan, software: dict[str, str]) -> dict[str, list[str]]:
+    """Return paragraphs by heading."""
+    spec = plan.spec
+    simulation = f"Simulations ran in netspec {software['netspec']}, in {software['dtype']}."
+    return {
+        "Network": [" ".join(_layers(plan.network)), " ".join(_links(plan.network))],
+        "Materials": [" ".join(_codes(plan))] if spec.codes else [],
+        "Training": [" ".join(_stage(plan.network, stage)) for stage in plan.stages.values()],
+        "Tests": [" ".join(_test(plan, name)) for name in spec.tests],
+        "Analysis": [" ".join([*(_claim(name, claim) for name, claim in spec.claims.items()), simulation])],
+    }
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for key, name in pairs:
+        groups.setdefault(key, []).append(name)
+    return groups
+
+
+def _layers(network: Network) -> Iterator[str]:
+    layers = network.layers
+    sizes = (f"{name} ({plural(layer.size, 'unit')})" for name, layer in layers.items())
+    yield f"The network had {plural(len(layers), 'layer')}: {series(sizes)}."
+    computed = {name: layer for name, layer in layers.items() if network.role(name) == "computed"}
+    for phrase, names in _grouped((activation_phrase(layer), name) for name, layer in computed.items()).items():
+        yield f"The activation function of {series(names)} was {phrase}."
+    for phrase, names in _grouped(
+        (f"their {layer.integrate} with dt = {layer.dt:g}", name) for name, layer in computed.items() if layer.dt < 1
+    ).items():
+        yield f"The units of {series(names)} integrated {phrase}."
+    for link in network.links:
+        if not link.is_weighted:
+            start = network.initial(link.target)
+            yield f"The layer {link.target} held the previous state of {link.source}, and began at {start:g}."
+
+
+def _links(network: Network) -> Iterator[str]:
+    def traits(link: Link) -> str:
+        pattern = (
+            f"{link.pattern.density:.0%} dense" if isinstance(link.pattern, Density) else link.pattern.replace("_", "-")
+        )
+        bounds = "bounded to [{:g}, {:g}]".format(*link.weights.limits) if link.weights.bounds else ""
+        listed = [
+            link.kind,
+            pattern * (pattern != "all"),
+            "delayed by one tick" * link.delay,
+            bounds,
+            "frozen" * link.weights.frozen,
+        ]
+        return ", ".join(filter(None, listed[1:] if link.source == BIAS else listed))
+
+    for is_bias, opening in ((False, "The projections were"), (True, "There were biases on")):
+        links = [link for link in network.weighted.values() if (link.source == BIAS) == is_bias]
+        groups = _grouped(
+            (
+                "; ".join(filter(None, [traits(link), f"starting {init_phrase(link)}"])),
+                link.target if is_bias else link.name,
+            )
+            for link in links
+        )
+        if groups:
+            yield f"{opening} {'; '.join(f'{series(names)} ({phrase})' for phrase, names in groups.items())}."
+
+
+def _codes(plan: Plan) -> Iterator[str]:
+    for name, spec in plan.spec.codes.items():
+        code = plan.materials.code(name)
+        drawn = "the same for all networks" if spec.seed is not None else "drawn anew for each network"
+        random = f"a random binary vector with {round(spec.active * code.size)} of {code.size} units on, {drawn}"
+        vector = (
+            f"a vector of {code.size} numbers from {spec.file.name}"
+            if spec.file
+            else random
+            if spec.random
+            else "a unit of its own"
+        )
+        yield f"The code {name} gave each of {plural(len(code.words), 'word')} {vector}."
+
+
+def _bindings(bindings: dict[str, Binding]) -> str:
+    def phrase(binding: Binding) -> str:
+        columns = binding.column or binding.columns
+        source = (
+            f"the constant {binding.constant:g}"
+            if not columns
+            else columns
+            if isinstance(columns, str)
+            else series(columns)
+        )
+        return (
+            source
+            + f", coded by {binding.code}" * bool(binding.code)
+            + f", {plural(binding.ahead, 'event')} ahead" * bool(binding.ahead)
+        )
+
+    return series(f"{layer} ({phrase(binding)})" for layer, binding in bindings.items()) or "no layer"
+
+
+def _presentation(presentation: Presentation) -> Iterator[str]:
+    ticks, grace = (
+        f"a number of ticks given by {v.column}" if isinstance(v, FromColumn) else plural(v, "tick")
+        for v in (presentation.ticks, presentation.grace)
+    )
+    if presentation.ticks != 1 or presentation.grace != 0:
+        yield (
+            f"Each event lasted {ticks}"
+            + f", of which the first {grace} carried no error" * (presentation.grace != 0)
+            + "."
+        )
+    if not presentation.reset:
+        yield "The items formed one stream, with no reset between them."
+    for layer, sd in presentation.noise.items():
+        yield f"Gaussian noise (SD {sd:g}) was added to the net input of {layer}."
+    for name, damage in presentation.lesion.items():
+        severities = series(f"{severity:g}" for severity in damage.severities)
+        yield f"There was a lesion of {name} ({damage.kind}: {severities})."
+
+
+def _stage(network: Network, plan: StagePlan) -> Iterator[str]:
+    stage: Stage = plan.stage
+    batch = "all of them" if stage.batch == "all" else f"{plural(stage.batch, 'item')} {_ORDERS[stage.order]}"
+    weighted = f", weighted by {stage.frequency}" * bool(stage.frequency)
+    updates, items = plural(plan.order.updates, "update"), plural(len(plan.items), "item")
+    yield f"Stage {plan.name} made {updates} on {items}{weighted}, each update on {batch}."
+    yield f"Input was clamped on {_bindings(stage.inputs)}, and targets were given to {_bindings(stage.targets)}."
+    yield from _presentation(stage)
+    losses = [
+        f"{_LOSSES[kind]} on {layer}" + f" (times {scale:g})" * (scale != 1)
+        for layer in stage.targets
+        for kind, scale in [network.loss(stage, layer)]
+    ]
+    radii = [
+        f", with a {name} radius of {radius:g}"
+        for name, radius in (("zero-error", stage.zero_error_radius), ("target", stage.target_radius))
+        if radius
+    ]
+    yield f"The loss was {series(losses)}, summed over items and ticks{''.join(radii)}."
+    if any(link.delay for link in plan.scope.links) or any(network.layers[name].dt < 1 for name in plan.scope.layers):
+        reach = "through the whole item" if stage.bptt == "full" else f"for {plural(stage.bptt, 'tick')}"
+        yield "No error was propagated back in time." if stage.bptt == 0 else f"Error was propagated back {reach}."
+    if stage.force:
+        yield f"The targets of {series(stage.force)} replaced their activations for the layers that read them."
+    optimizer = stage.optimizer
+    numbers = [
+        f"{name.replace('_', ' ')} {value:g}"
+        for name, value in ({"rate": optimizer.rate} | optimizer.parameters).items()
+        if value
+    ]
+    rule = _OPTIMIZERS.get(
+        optimizer.kind, optimizer.variant if optimizer.kind == "rprop" else optimizer.kind.replace("_", "-")
+    )
+    yield f"Weights changed by {rule} ({', '.join(numbers)})."
+    if schedule := optimizer.schedule:
+        period = plural(schedule.period(plan.order.updates), "update")
+        yield f"The rate was multiplied by {schedule.factor:g} every {period}."
+    if stage.freeze:
+        yield f"The weights into or of {series(stage.freeze)} were frozen."
+    if stage.stop_below:
+        yield f"Training stopped early if a batch's loss fell below {stage.stop_below:g}."
+
+
+def _measure(name: str, measure: Measure) -> str:
+    window = (
+        f"the {measure.pool} over ticks {measure.at[0]} to {measure.at[1]}" if isinstance(measure.at, tuple) else ""
+    )
+    when = (
+        window or {"every": "on every tick", "last": "on the last tick", "mean": "averaged over ticks"}[str(measure.at)]
+    )
+    event = (
+        f"the event named by {measure.event.column}"
+        if isinstance(measure.event, FromColumn)
+        else f"event {measure.event}"
+    )
+    details = [
+        when * (measure.kind != "settle"),
+        f"within {event}" * bool(measure.event),
+        f"averaged by {measure.average_by}" * bool(measure.average_by),
+    ]
+    return ", ".join(filter(None, [name, _MEASURES[measure.kind].format(**vars(measure)), *details]))
+
+
+def _test(plan: Plan, name: str) -> Iterator[str]:
+    run = next(run for run in plan.tests if run.name == name)
+    test = run.test
+    when = (
+        f"every {plural(test.every, 'update')}"
+        if test.every
+        else "before training"
+        if run.stage == START
+        else f"after stage {run.stage}"
+    )
+    yield (
+        f"Test {name} presented {plural(len(run.items), 'item')} to {_bindings(test.inputs)} {when}"
+        + f", {test.repeats} times" * (test.repeats > 1)
+        + "."
+    )
+    yield from _presentation(test)
+    yield f"It measured {'; '.join(_measure(key, measure) for key, measure in test.measures.items())}."
+
+
+def _claim(name: str, claim: Claim) -> str:
+    kinds, is_rank = {expectation.kind for expectation in claim.expect}, claim.test == "rank"
+    is_paired = pairing_column(claim) is not None
+    corrected = f" with the {claim.sphericity.replace('_', '-').title()} correction" * (claim.sphericity != "none")
+    omnibus = (
+        ("Friedman's test" if is_paired else "the Kruskal-Wallis test")
+        if is_rank
+        else f"repeated-measures ANOVA{corrected}"
+        if is_paired
+        else "one-way ANOVA"
+    )
+    pairwise = ("signed-rank" if is_paired else "rank-sum") if is_rank else "paired t" if is_paired else "Welch's t"
+    tests = [
+        omnibus * ("differ" in kinds),
+        (f"two-sided {pairwise} tests" + " (Bonferroni-adjusted)" * (claim.adjust != "none"))
+        * bool(kinds & {"greater", "alike"}),
+        f"two one-sided tests of equivalence within {claim.margin}" * bool(claim.margin and "alike" in kinds),
+        f"{'Spearman' if is_rank else 'Pearson'} correlation" * bool(kinds & {"rises", "falls"}),
+    ]
+    used = f"{series(filter(None, tests))} at alpha = {claim.alpha:g}" if any(tests) else "its mean"
+    return (
+        f"Within a network, the claim {name} was judged on {series(claim.of)}"
+        + f" by {claim.by}" * bool(claim.by)
+        + f", using {used}."
+    )

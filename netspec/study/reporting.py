@@ -1,0 +1,41 @@
+"""Putting a study's report into its folder."""
+
+from netspec.report.specimen import Specimen
+from netspec.report.summary import Summary
+from netspec.study.folder import FIGURE_LIST, REPORT_FILE, RunFolder
+from netspec.study.trained import TrainedNetwork
+from netspec.training.plan import Plan
+
+_TICKS_SHOWN = 60
+
+
+def remove_report(folder: RunFolder) -> None:
+    for path in (*folder.figure_files(), folder.path / FIGURE_LIST, folder.path / REPORT_FILE):
+        path.unlink(missing_ok=True)
+
+
+def write_report(folder: RunFolder, summary: Summary) -> None:
+    from netspec.report.page import draw_report  # matplotlib takes half a second to import
+
+    page, figures = draw_report(summary, _specimen(folder, summary))
+    remove_report(folder)
+    folder.put(FIGURE_LIST, "".join(f"{name}\n" for name in figures).encode())
+    for name, content in figures.items():
+        folder.put(f"figures/{name}", content)
+    folder.put(REPORT_FILE, page.encode())
+
+
+def _specimen(folder: RunFolder, summary: Summary) -> Specimen | None:
+    """Take the first network that did not diverge."""
+    conditions = {condition.title: condition for condition in folder.manifest.conditions}
+    for summarised in summary.conditions:
+        for seed in (seed for seed in summarised.seeds if seed not in summarised.divergences):
+            condition = conditions[summarised.title]
+            network = TrainedNetwork(folder, condition, seed)
+            spec, series = network.spec, folder.results(condition, seed).whole_series()
+            patterns = [
+                one for (test, name), one in series.items() if spec.tests[test].measures[name].kind == "activation"
+            ]
+            table, activations = network.first_items(_TICKS_SHOWN) if spec.stages or spec.tests else ("", {})
+            return Specimen(summarised, Plan(spec, seed), dict(network.weights), table, dict(activations), patterns)
+    return None

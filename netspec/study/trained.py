@@ -1,0 +1,136 @@
+"""One trained network from a study, for looking inside and presenting new items to."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import networkx as nx
+
+from netspec.data.items import present
+from netspec.data.materials import Materials
+from netspec.errors import InputError, Position, listing, unknown
+from netspec.formulas.evaluate import Array
+from netspec.graph.network import Network
+from netspec.graph.scope import widest_scope
+from netspec.program.forward import Connections
+from netspec.spec.data import TableSpec
+from netspec.spec.model import Spec
+from netspec.spec.procedure import START, Presentation
+from netspec.spec.tree import from_python
+from netspec.spec.validation import validate
+from netspec.study.folder import Condition, RunFolder
+from netspec.training.engine import Engine
+from netspec.training.probe import activations
+from netspec.training.weights import damaged, initial_connections
+
+_PRESENTED = "the item given"
+
+
+class Matrices(Mapping[str, Array]):
+    """Arrays by name. A notebook shows them as heat maps."""
+
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        self._arrays = dict(arrays)
+
+    def __getitem__(self, name: str) -> Array:
+        return self._arrays[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            f"{name}: {len(a)} x {a.shape[1]}, from {a.min():.3g} to {a.max():.3g}" for name, a in self.items()
+        )
+
+    def _repr_svg_(self) -> str:
+        from netspec.report.inside import heat_maps
+        from netspec.report.style import house_style, saved
+
+        with house_style():
+            return saved(heat_maps(self), ("svg",))["svg"].decode()
+
+
+class TrainedNetwork:
+    """A network as it was after one stage. A notebook shows its architecture."""
+
+    def __init__(self, folder: RunFolder, condition: Condition, seed: int, after: str | None = None) -> None:
+        self._folder, self._condition = folder, condition
+        self.spec: Spec = folder.spec(condition)
+        self.seed = seed
+        self._stages = [START, *map(str, self.spec.stages)]
+        self.after: str = after or self._stages[-1]
+        if self.after not in self._stages:
+            raise InputError(unknown("stage", self.after, self._stages))
+        self._network = Network(self.spec)
+        self._engine = Engine(dtype=folder.manifest.dtype)
+
+    @property
+    def graph(self) -> nx.DiGraph:
+        return self._network.graph
+
+    @cached_property
+    def connections(self) -> Connections:
+        """The saved weights, with the patterns and lesions that the seed gives again."""
+        connections = initial_connections(self._network, self.seed, self._engine.dtype)
+        for name in self._stages[1 : self._stages.index(self.after) + 1]:
+            connections = damaged(self._network, connections, self.spec.stages[name].lesion, self.seed, ("stage", name))
+        if self.after == START != self._stages[-1]:
+            return connections
+        saved = self._folder.weights(self._condition, self.seed, None if self.after == self._stages[-1] else self.after)
+        return Connections(saved, connections.present)
+
+    @property
+    def weights(self) -> Matrices:
+        """Each projection's weights, as [from, to]."""
+        return Matrices(self.connections.weights)
+
+    def present(self, item: Any = None, /, *, like: str | None = None, **columns: Any) -> Matrices:
+        """Run one new item, and return every layer's activations as [tick, unit].
+
+        Give the item's cells by column or, if the inputs read one column, that cell alone. It is presented `like` a
+        stage or a test; by default, like the stage that the network has just been through.
+        """
+        model = self._model(like)
+        if item is not None:
+            read = {name for binding in model.inputs.values() for name in binding.column_names}
+            if len(read) != 1:
+                raise InputError(f"the inputs read the columns {listing(sorted(read))}. Give each by its name.")
+            columns[read.pop()] = item
+        table = validate(TableSpec, from_python({"rows": [columns]}, Position("present()")))
+        spec = self.spec.model_copy(update={"data": self.spec.data | {_PRESENTED: table}})
+        return self._run(spec, model.model_copy(update={"data": _PRESENTED}), most_ticks=0)
+
+    def first_items(self, most_ticks: int) -> tuple[str, Matrices]:
+        """Return a table's name, and the activations on its first items."""
+        model = self._model(None)
+        return model.data, self._run(self.spec, model, most_ticks)
+
+    def _model(self, like: str | None) -> Presentation:
+        tests = {name: next(reversed(self.spec.occasions(test).values())) for name, test in self.spec.tests.items()}
+        models: dict[str, Presentation] = {**self.spec.stages, **tests}
+        name = like or (self.after if self.after != START else next(iter(models), ""))
+        if name not in models:
+            raise InputError(unknown("stage or test", name, models))
+        return models[name] if like else self.spec.stages.get(name, models[name])
+
+    def _run(self, spec: Spec, model: Presentation, most_ticks: int) -> Matrices:
+        model = model.model_copy(update={"targets": {}, "grace": 0})
+        items = present(Materials(spec, self.seed), model)
+        scope = widest_scope(self._network, model, items.released())
+        count = max(1, int((items.first_moment[1:] <= most_ticks).sum()))
+        by_layer = activations(model, scope, items, range(count), self.connections, self._engine)[1]
+        return Matrices({str(name): by_layer[name] for name in spec.layers if name in by_layer})
+
+    def __repr__(self) -> str:
+        return f"<TrainedNetwork {self.spec.name}, {self._condition.title}, seed {self.seed}, after {self.after}>"
+
+    def _repr_svg_(self) -> str:
+        from netspec.report.architecture import architecture_drawing
+        from netspec.report.style import house_style, saved
+
+        with house_style():
+            return saved(architecture_drawing(self.spec, self._network).figure, ("svg",))["svg"].decode()

@@ -60,8 +60,8 @@ def stack_seconds(contestant, stack):
                 found - weights[name], change, atol=1e-3 * abs(change).max() + 1e-7, err_msg=name
             )
     around, updates = best_of(2, lambda: train(1)), 4
-    while (seconds := best_of(1, lambda: train(1 + updates)) - around) < max(_SECONDS, around):  # noqa: B023
-        updates = int(updates * min(20, max(2, 1.2 * _SECONDS / max(seconds, 1e-3))))
+    while (seconds := best_of(1, lambda: train(1 + updates)) - around) < max(_SECONDS, 4 * around):  # noqa: B023
+        updates = int(updates * min(20, max(2, 1.2 * max(_SECONDS, 4 * around) / max(seconds, 1e-3))))
     return min(seconds, best_of(1, lambda: train(1 + updates)) - around) / updates
 
 

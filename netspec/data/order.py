@@ -1,7 +1,6 @@
 """Which items each update of a stage sees. Any update's batch can be had without drawing those before it."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
@@ -35,7 +34,7 @@ class Order:
         if not self._is_whole_set:
             ITEMS_PER_PASS.check(pass_length, f'stage "{name}"', stage.place("frequency"))
         self._block_length = _BLOCK if stage.order == "sampled" else pass_length * max(1, _BLOCK // pass_length)
-        self._block = lru_cache(maxsize=1)(self._draw_block)
+        self._last_block: tuple[int, Array] | None = None
 
     @property
     def counts(self) -> Array | None:
@@ -57,6 +56,11 @@ class Order:
             for block in range(start // length, (stop - 1) // length + 1)
         ]
         return np.concatenate(pieces).reshape(count, self.batch)
+
+    def _block(self, block: int) -> Array:
+        if self._last_block is None or self._last_block[0] != block:
+            self._last_block = block, self._draw_block(block)
+        return self._last_block[1]
 
     def _draw_block(self, block: int) -> Array:
         random, items = stream(*self._key, block), np.arange(len(self.frequencies), dtype=np.int32)

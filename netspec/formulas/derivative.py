@@ -35,6 +35,8 @@ def _chain_rule(y: Expr, slopes: list[Expr]) -> Expr:
             return (y + 1) * da
         case "log", [a], [da]:
             return da / a
+        case "log1p_of_fraction", [a], [da]:
+            return da / (1 + a)
         case "sqrt", _, [da]:
             return where(y > 0, da / (2 * y), 0)  # sqrt(max(x, 0)) is flat, not undefined, below 0
         case "where", [condition, _, _], [_, da, db]:

@@ -27,6 +27,7 @@ _PRIMITIVES: dict[str, Callable[..., Array]] = {
     "exp": lambda x: np.exp(np.minimum(x, largest_exponent(x.dtype))),
     "expm1": lambda x: np.expm1(np.minimum(x, largest_exponent(x.dtype))),
     "log": np.log,
+    "log1p_of_fraction": np.log1p,
     "less": np.less,
     "less_equal": np.less_equal,
     "equal": np.equal,

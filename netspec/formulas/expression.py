@@ -144,6 +144,11 @@ def log(x: Operand) -> Expr:
     return node("log", x)
 
 
+def log1p_of_fraction(x: Operand) -> Expr:
+    """Return ln(1 + x) for an x from 0 to 1, which takes half the work of a general logarithm."""
+    return node("log1p_of_fraction", x)
+
+
 def sqrt(x: Operand) -> Expr:
     return node("sqrt", x)
 

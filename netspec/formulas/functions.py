@@ -1,6 +1,6 @@
 """Common functions, built from the primitives. A NaN in the first argument always comes through."""
 
-from netspec.formulas.expression import Expr, Operand, equal, exp, expm1, lift, log, where, with_slope
+from netspec.formulas.expression import Expr, Operand, equal, exp, expm1, lift, log1p_of_fraction, where, with_slope
 
 
 def maximum(a: Operand, b: Operand) -> Expr:
@@ -29,22 +29,17 @@ def _decay(x: Expr) -> Expr:
     return exp(-abs(x))
 
 
-def _log_of_one_plus_decay(x: Expr) -> Expr:
-    rounded = 1 + _decay(x)
-    return log(rounded) + (_decay(x) - (rounded - 1))  # the second term restores what the rounding lost
-
-
 def logistic(x: Expr) -> Expr:
     y = where(x < 0, _decay(x), 1) / (1 + _decay(x))
     return with_slope(y, x, y * (1 - y))
 
 
 def softplus(x: Expr) -> Expr:
-    return with_slope(maximum(x, 0) + _log_of_one_plus_decay(x), x, logistic(x))
+    return with_slope(maximum(x, 0) + log1p_of_fraction(_decay(x)), x, logistic(x))
 
 
 def log_logistic(x: Expr) -> Expr:
-    return with_slope(minimum(x, 0) - _log_of_one_plus_decay(x), x, 1 - logistic(x))
+    return with_slope(minimum(x, 0) - log1p_of_fraction(_decay(x)), x, 1 - logistic(x))
 
 
 def tanh(x: Expr) -> Expr:

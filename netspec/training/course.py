@@ -21,6 +21,7 @@ from netspec.training.weights import damaged, initial_connections
 _SECONDS_PER_CALL = 0.1  # between looks at the clock, the progress bar and Ctrl-C
 CHECKPOINT_SECONDS = 3.0
 _CHECKPOINT_SHARE = 0.01  # of the time, at most
+_SECONDS_TO_SAVE_A_WEIGHT = 2e-8  # a guess, until one checkpoint has been timed
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,11 @@ class Course:
     shared: dict[str, Trained] | None = None  # by fingerprint
     on_progress: Callable[[int], None] = lambda updates: None  # told how many are done, over all stages
     on_checkpoint: Callable[[Record], None] = lambda record: None
-    _next_checkpoint: float = field(default_factory=lambda: time.monotonic() + CHECKPOINT_SECONDS)
+    _next_checkpoint: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        weights = sum(link.shape[0] * link.shape[1] for link in self.plan.network.weighted.values())
+        self._put_off_checkpoint(cost=weights * _SECONDS_TO_SAVE_A_WEIGHT)
 
     def run(self) -> Record:
         plan, record = self.plan, self.record
@@ -113,7 +118,9 @@ class Course:
     def _checkpoint(self, trainer: Trainer) -> None:
         began = time.monotonic()
         self.on_checkpoint(replace(self.record, trainer=trainer.save()))
-        cost = time.monotonic() - began
+        self._put_off_checkpoint(cost=time.monotonic() - began)
+
+    def _put_off_checkpoint(self, cost: float) -> None:
         self._next_checkpoint = time.monotonic() + max(CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
 
 

@@ -64,7 +64,7 @@ class Trainer:
     def check(self, losses: Array) -> None:
         if not np.isfinite(losses[-1]):
             problem = "the loss is"
-        elif broken := [name for name in self._learning if not np.isfinite(self._machine[name]).all()]:
+        elif self.is_finished and (broken := [n for n in self._learning if not np.isfinite(self._machine[n]).all()]):
             problem = f'the weights of "{broken[0]}" are'
         else:
             return

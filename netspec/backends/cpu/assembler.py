@@ -1,5 +1,6 @@
 """One network's program as the table of kernel calls that the runner walks."""
 
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -56,7 +57,8 @@ class Assembly:
     """Holds the arrays that `code` has the addresses of, so it must outlive every run."""
 
     def __init__(self, machine: Machine, network: int) -> None:
-        self._machine, self._network, self._dtype = machine, network, machine.dtype
+        # The machine holds this, and a cycle would keep its memory until the garbage collector came by.
+        self._machine, self._network, self._dtype = weakref.proxy(machine), network, machine.dtype
         self._held: list[Array] = []
         program = machine.program
         steps = [(Walk.WHOLE, self._with_zeroing(program.setup)), (Walk.WHOLE, self._with_zeroing(program.prepare))]

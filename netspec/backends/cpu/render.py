@@ -3,6 +3,7 @@
 No vector `exp` or `log` comes with LLVM, so these are range-reduced series, accurate to the last place or two.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -27,7 +28,7 @@ def render(kernel: Kernel, formula: Expr, value_of: Callable[[Any], Vector]) -> 
     def visit(expr: Expr, args: list[Vector]) -> Vector:
         if isinstance(expr, Constant):
             return kernel.constant(expr.value)
-        if expr.op in _ARITHMETIC:  # contraction alone is allowed: reordering would undo compensated sums
+        if expr.op in _ARITHMETIC:  # contraction alone is allowed, so that NaN and infinities keep their meaning
             return getattr(builder, _ARITHMETIC[expr.op])(*args, flags=["contract"])
         if expr.op in _RELATIONS:
             return builder.fcmp_ordered(_RELATIONS[expr.op], *args)
@@ -42,6 +43,9 @@ def render(kernel: Kernel, formula: Expr, value_of: Callable[[Any], Vector]) -> 
                 return _exponential(kernel, args[0], minus_one=expr.op == "expm1")
             case "log":
                 return _logarithm(kernel, args[0])
+            case "log1p_of_fraction":
+                ratio = builder.fdiv(args[0], builder.fadd(args[0], kernel.constant(2)))
+                return _twice_atanh(kernel, ratio, most=1 / 3)
         raise ValueError(f"{expr.op} is not a primitive")
 
     return fold(visit)(value_only(formula))
@@ -80,6 +84,14 @@ def _exponential(kernel: Kernel, x: Vector, minus_one: bool) -> Vector:
     return kernel.multiply_add(power, growth, builder.fsub(power, constant(1)) if minus_one else power)
 
 
+def _twice_atanh(kernel: Kernel, s: Vector, most: float) -> Vector:
+    """Sum as many terms of the series as count, for an s no larger than `most`."""
+    terms = next(k for k in itertools.count(1) if most ** (2 * k) / (2 * k + 1) < np.finfo(kernel.dtype).eps / 2)
+    return kernel.builder.fmul(
+        s, _polynomial(kernel, kernel.builder.fmul(s, s), [2 / (2 * k + 1) for k in range(terms)])
+    )
+
+
 def _logarithm(kernel: Kernel, x: Vector) -> Vector:
     """ln x = n ln 2 + 2 atanh((m - 1) / (m + 1)), where x = 2^n m and m is within a factor of root 2 of 1."""
     builder, constant, info = kernel.builder, kernel.constant, np.finfo(kernel.dtype)
@@ -88,8 +100,7 @@ def _logarithm(kernel: Kernel, x: Vector) -> Vector:
     exponent = builder.ashr(builder.sub(bits, builder.bitcast(constant(math.sqrt(0.5)), shift.type)), shift)
     m = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), kernel.vector)
     s = builder.fdiv(builder.fsub(m, constant(1)), builder.fadd(m, constant(1)))
-    terms = 5 if kernel.dtype.itemsize == 4 else 11
-    series = builder.fmul(s, _polynomial(kernel, builder.fmul(s, s), [2 / (2 * k + 1) for k in range(terms)]))
+    series = _twice_atanh(kernel, s, most=3 - math.sqrt(8))
     result = kernel.multiply_add(builder.sitofp(exponent, kernel.vector), constant(math.log(2)), series)
     result = _where(kernel, x, "<", math.inf, result, x)
     return _where(kernel, x, "<=", 0, _where(kernel, x, "<", 0, constant(math.nan), constant(-math.inf)), result)

@@ -1,11 +1,16 @@
-"""Multiply only by the inputs that are not zero. Applies to one-hot inputs, and to others that are mostly zeros."""
+"""Multiply only by the inputs that are not zero, and keep one-hot vectors as the number of their unit.
+
+Applies to one-hot inputs and targets, and to other inputs that are mostly zeros.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from netspec.data.arrays import starts_of
-from netspec.program.ops import Op, Product, SparseProduct
+from netspec.formulas.evaluate import Array
+from netspec.formulas.expression import equal, where
+from netspec.program.ops import Gather, Op, Product, SparseProduct
 from netspec.program.passes.coded_inputs import table_reads
 from netspec.program.program import SparseTable
 from netspec.program.tape import Tape
@@ -25,5 +30,20 @@ def skip_zeros(tape: Tape, ops: Sequence[Op]) -> list[Op]:
                 starts = starts_of(np.bincount(rows, minlength=len(table)))
                 contents.sparse[name] = SparseTable(starts, columns, table[rows, columns])
                 op = SparseProduct(op.out, op.b, name, reads[op.a].index)
-        tape.emit(op)
+        if isinstance(op, Gather) and op.out in reads and _is_one_hot(contents.values[op.source.name]):
+            _compare_with_units(tape, op)
+        else:
+            tape.emit(op)
     return tape.take_ops()
+
+
+def _is_one_hot(table: Array) -> bool:
+    return table.shape[1] > _DENSE_ADVANTAGE and bool(
+        ((np.count_nonzero(table, axis=1) == 1) & (table.max(axis=1) == 1)).all()
+    )
+
+
+def _compare_with_units(tape: Tape, op: Gather) -> None:
+    hot = tape.given(f"hot unit in {op.source.name}", tape.contents.values[op.source.name].argmax(axis=1)[:, None])
+    units = tape.given(f"units of {op.out.name}", np.arange(op.out.width)[None])
+    tape.assign(op.out, where(equal(units, tape.gather(f"hot unit of {op.out.name}", hot, op.index)), 1, 0))

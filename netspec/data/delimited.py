@@ -11,11 +11,12 @@ from typing import NamedTuple
 from netspec.errors import InputError, Position
 from netspec.files import NOT_UTF_8, format_of, read_text
 from netspec.limits import TABLE_ROWS
+from netspec.spec.fields import NUMBER
 
 _DELIMITERS = ",;\t"
 _ROWS_TO_JUDGE_BY = 40
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
-_THOUSANDS_POINT = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 
 
 class Row(NamedTuple):
@@ -27,7 +28,10 @@ def read_delimited(path: Path, named_at: Position | None) -> list[Row]:
     """Return the rows that are not empty, with their cells trimmed."""
     text = read_text(path, named_at)
     if "\0" in text:
-        raise InputError(NOT_UTF_8, Position(str(path), 1))
+        raise InputError(
+            f"there is a null character here, so {NOT_UTF_8}",
+            Position(str(path), text.count("\n", 0, text.index("\0")) + 1),
+        )
     TABLE_ROWS.check(text.count("\n") - 1, "the table", Position(str(path)))
     if declared := re.match(r'"?sep=(.)"?(?=\r|\n)', text):  # Excel's own way to name the delimiter
         delimiter, text = declared[1], text[declared.end() :]
@@ -35,7 +39,7 @@ def read_delimited(path: Path, named_at: Position | None) -> list[Row]:
         delimiter = "\t" if format_of(path) == ".tsv" and "\t" in text else _delimiter(text, path)
     rows = list(_rows(text, delimiter, path))
     if delimiter != ",":
-        _use_decimal_points(rows)
+        _use_decimal_points(rows, delimiter)
     return rows
 
 
@@ -70,20 +74,27 @@ def _delimiter(text: str, path: Path) -> str:
     return max(_DELIMITERS, key=evidence)
 
 
-def _use_decimal_points(rows: list[Row]) -> None:
-    """Rewrite decimal commas, unless the file also has points that may then mark thousands."""
+def _use_decimal_points(rows: list[Row], delimiter: str) -> None:
+    """Rewrite decimal commas, if some number shows that they are not thousands separators.
+
+    Where none does, a cell such as 1,200 stays text, and is an error if it is ever needed as a number.
+    """
     commas = [
         (row, place)
         for row in rows
         for place, cell in enumerate(row.cells)
         if "," in cell and all(_DECIMAL_COMMA.fullmatch(part) or part.lstrip("-").isdigit() for part in cell.split())
     ]
-    for row in rows if commas else ():
-        if grouped := next(filter(_THOUSANDS_POINT.fullmatch, row.cells), None):
-            raise InputError(
-                f'"{grouped}" is ambiguous, as line {commas[0][0].at.line} has a decimal comma: the point may mark '
-                "thousands. Save the file with one decimal sign and no thousands separators.",
-                row.at,
-            )
-    for row, place in commas:
+    has_decimal_commas = any(not _THOUSANDS.fullmatch(row.cells[place]) for row, place in commas)
+    if not has_decimal_commas and delimiter != ";":
+        return
+    points = [(row, cell) for row in rows for cell in row.cells if "." in cell and NUMBER.match(cell)]
+    grouped = [(row, cell) for row, cell in points if _THOUSANDS.fullmatch(cell.partition(",")[0])]
+    if grouped and (has_decimal_commas or len(grouped) == len(points)):
+        raise InputError(
+            f'"{grouped[0][1]}" is ambiguous in a file with semicolons or decimal commas: the point may mark '
+            "thousands. Save the file with commas between cells, and no thousands separators.",
+            grouped[0][0].at,
+        )
+    for row, place in commas if has_decimal_commas else ():
         row.cells[place] = row.cells[place].replace(",", ".")

@@ -1,5 +1,6 @@
 """Tables and matrices from the rows of a file or of the spec."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +17,7 @@ from netspec.errors import Fault, InputError, Position, listing, shown
 from netspec.files import format_of
 from netspec.formulas.evaluate import Array
 from netspec.spec.data import TableSpec
+from netspec.spec.fields import NUMBER
 from netspec.spec.tree import Map, place
 
 
@@ -81,7 +83,24 @@ def read_grid(path: Path, named_at: Position | None, sheet: str | None = None) -
     while not any(row.cells[0] for row in rows):
         for row in rows:
             del row.cells[0]
+    if _ends_with_totals(rows):
+        raise InputError(
+            "this row holds the totals of the rows above, and would count as an item. Remove it.", rows[-1].at
+        )
     return rows
+
+
+def _ends_with_totals(rows: list[Row]) -> bool:
+    if len(rows) < 4 or not {"total", "totals", "sum"} & {cell.lower().rstrip(":") for cell in rows[-1].cells}:
+        return False
+    columns = (
+        [float(cell) for cell in cells if NUMBER.fullmatch(cell)]
+        for cells in zip(*(row.cells for row in rows), strict=True)
+        if NUMBER.fullmatch(cells[-1])
+    )
+    return any(
+        np.count_nonzero(numbers[:-1]) > 1 and math.isclose(sum(numbers[:-1]), numbers[-1]) for numbers in columns
+    )
 
 
 def _without_titles(rows: list[Row]) -> list[Row]:

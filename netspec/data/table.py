@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -80,9 +81,10 @@ class Column:
     def number(self, cell: int, text: object) -> float:
         if isinstance(text, float):  # a reader has parsed it already
             return text
-        if isinstance(text, str) and NUMBER.fullmatch(text) and abs(number := float(text)) < 3e38:
+        typed = text.replace("\N{MINUS SIGN}", "-") if isinstance(text, str) else ""
+        if NUMBER.fullmatch(typed) and abs(number := float(typed)) < 3e38:
             return number
-        hint = " Write a decimal point, not a comma." if NUMBER.fullmatch(str(text).replace(",", ".")) else ""
+        hint = " Write a decimal point, and no thousands separator." if re.fullmatch(r"[-+]?\d[\d,.\s]+", typed) else ""
         shown = "an empty cell" if text == "" else f'"{text}"' if isinstance(text, str) else described(text)
         raise InputError(
             f'column "{self.name}": expected a number, not {shown}.{hint}',

@@ -61,6 +61,8 @@ def test_one_column_of_phrases_is_not_split():
         ('word,size\ncat,1\n"dog,2\nfox,3\n', "table.csv:3: a quotation mark"),
         ("word,word\ncat,1\n", 'table.csv:1: the header has "word" more than once'),
         ("word;size\ncat;0,5\ndog;1.234\n", 'table.csv:3: "1.234" is ambiguous'),
+        ("word;size\ncat;5\ndog;1.234\n", 'table.csv:3: "1.234" is ambiguous'),
+        ("word,size\ncat,5\ndog,2\nTotal,7\n", "table.csv:4: this row holds the totals"),
         ("word,size\n", "header and no rows"),
         ("", "is empty"),
         ("word,size\ncaf\xe9,1\n".encode("latin-1"), "table.csv:2: this is not UTF-8"),
@@ -128,3 +130,10 @@ def test_where_can_join_crossed_tables():
 
 def test_a_balanced_sample_draws_equally_from_each_group():
     assert sorted(derived({"from": "p", "sample": 12, "balance": "n"})["a"]) == list("xxxyyyyyyzzz")
+
+
+def test_a_comma_that_may_mark_thousands_is_not_taken_for_a_decimal_sign():
+    with pytest.raises(netspec.InputError, match='table.tsv:3: .*not "1,200"'):
+        from_file("word\tn\ncat\t3\ndog\t1,200\n", "table.tsv").column("n").numbers()
+    assert from_file("word\tn\ncat\t0,3\ndog\t1,200\n", "table.tsv").column("n").numbers().tolist() == [0.3, 1.2]
+    assert from_file("word,n\ncat,\u22123\ndog,4\ntotal,9\n").column("n").numbers().tolist() == [-3, 4, 9]

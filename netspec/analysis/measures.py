@@ -1,4 +1,4 @@
-"""The measures. To add one, write its function here and name it in spec/procedure.py."""
+"""The measures. To add one, write its function here and name it in spec/measure.py."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from netspec.analysis.nearest import Candidates
 from netspec.analysis.windows import Windows
 from netspec.data.items import Items
 from netspec.formulas.evaluate import Array
-from netspec.spec.procedure import Measure
+from netspec.spec.measure import Measure
 
 
 class Recording(Protocol):

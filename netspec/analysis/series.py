@@ -10,7 +10,7 @@ import numpy as np
 from netspec.data.arrays import numbered
 from netspec.data.items import Items
 from netspec.formulas.evaluate import Array
-from netspec.spec.procedure import Measure
+from netspec.spec.measure import Measure
 
 BLANK = -1  # in place of an event, a tick, a unit or a repeat that a value is not about
 # The columns of measures.csv. A table's column with one of these names is written as data.NAME.

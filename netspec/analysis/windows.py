@@ -10,7 +10,8 @@ from netspec.data.bindings import NONE
 from netspec.data.items import Items
 from netspec.errors import InputError
 from netspec.formulas.evaluate import Array
-from netspec.spec.procedure import MEASURES_OF_TARGETS, FromColumn, Measure
+from netspec.spec.data import FromColumn
+from netspec.spec.measure import MEASURES_OF_TARGETS, Measure
 
 
 @dataclass(frozen=True)

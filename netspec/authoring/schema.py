@@ -18,10 +18,12 @@ from netspec.spec.claims import Expectation
 from netspec.spec.data import Binding
 from netspec.spec.fields import Choice, Model, as_list
 from netspec.spec.loading import PROVENANCE
+from netspec.spec.measure import Measure
 from netspec.spec.merging import DEFAULT_MODELS
 from netspec.spec.model import Spec, Variant
 from netspec.spec.network import Activation, Layer, Projection
-from netspec.spec.procedure import Loss, Measure, Optimizer
+from netspec.spec.optimizer import Optimizer
+from netspec.spec.procedure import Loss
 
 Schema = dict[str, Any]
 

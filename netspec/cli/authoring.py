@@ -10,6 +10,7 @@ from netspec.authoring.convert import convert as convert_script
 from netspec.authoring.new import from_template, schema_text
 from netspec.authoring.show import shown_spec
 from netspec.cli.options import origin_of, variants_of
+from netspec.data.store import Store
 from netspec.errors import Fault, InputError, Position, raise_faults
 from netspec.files import new_file, write_bytes
 from netspec.report.phrases import plural
@@ -28,12 +29,11 @@ def check(options: Namespace) -> None:
     names = variant_names(origin.document, variants_of(options, ALL))
     faults: dict[Fault, list[str]] = {}
     warnings: dict[Fault, list[str]] = {}
+    store = Store()
     for name in names:
         try:
-            found, into = (
-                list(checked_plan(resolve(Origin(origin.document, name, origin.overrides)), options.seed).warnings()),
-                warnings,
-            )
+            plan = checked_plan(resolve(Origin(origin.document, name, origin.overrides)), options.seed, store)
+            found, into = list(plan.warnings()), warnings
         except InputError as error:
             found, into = error.faults, faults
         for fault in found:

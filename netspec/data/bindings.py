@@ -17,6 +17,7 @@ from netspec.formulas.evaluate import Array
 from netspec.limits import PATTERN_NUMBERS
 from netspec.spec.data import Binding
 from netspec.spec.tree import Text, parse, place
+from netspec.spec.writing import written
 
 _DIGITS = re.compile(r"[-+.0-9][-+.0-9eE ]*")
 NONE = -1  # in place of a vector's number: this event has no input, or no target
@@ -47,6 +48,19 @@ class Sequences:
 
 def bind(materials: Materials, table: Table, bindings: Mapping[str, Binding], layer: str) -> Sequences:
     """Bind one layer among a stage's inputs, or among its targets."""
+    code, sizes = (
+        bindings[layer].code,
+        [(name, one.size) for name, one in materials.spec.layers.items() if name in bindings],
+    )
+    recipe = (
+        materials.table_recipe(table.name),
+        code and materials.code_recipe(code),
+        repr((layer, sizes, written(dict(bindings)))),
+    )
+    return materials.store.get(recipe, lambda: _bind(materials, table, bindings, layer))
+
+
+def _bind(materials: Materials, table: Table, bindings: Mapping[str, Binding], layer: str) -> Sequences:
     binding, layers = bindings[layer], materials.spec.layers
     size = layers[layer].size
     if binding.constant is not None:

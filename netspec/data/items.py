@@ -15,7 +15,8 @@ from netspec.data.table import Table
 from netspec.errors import InputError
 from netspec.formulas.evaluate import Array
 from netspec.limits import ITEM_ACTIVATIONS, TICKS
-from netspec.spec.procedure import FromColumn, Presentation, Stage
+from netspec.spec.data import FromColumn
+from netspec.spec.procedure import Presentation, Stage
 
 
 @dataclass(frozen=True)

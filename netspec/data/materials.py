@@ -1,34 +1,49 @@
 """All the tables and codes of one network, each built when it is first needed."""
 
+import hashlib
 from collections.abc import Callable
 
 from netspec.data import derived
 from netspec.data.codes import Code, file_code, localist_code, random_code
 from netspec.data.sources import file_table, inline_table
+from netspec.data.store import Store
 from netspec.data.table import NOTHING, Table
 from netspec.errors import Fault, InputError, listing
 from netspec.spec.data import TableSpec
 from netspec.spec.model import Spec
 from netspec.spec.tree import place
+from netspec.spec.writing import written
 from netspec.streams import stream
 
 
 class Materials:
-    def __init__(self, spec: Spec, seed: int) -> None:
-        self.spec = spec
-        self.seed = seed
+    def __init__(self, spec: Spec, seed: int, store: Store | None = None) -> None:
+        self.spec, self.seed, self.store = spec, seed, store or Store()
         self.warnings: dict[tuple[str, str], Fault] = {}  # the first of each kind in each file
-        self._tables: dict[str, Table] = {}
-        self._codes: dict[str, Code] = {}
+        self._recipes: dict[str, object] = {}
 
-    def table(self, name: str, needed_by: tuple[str, ...] = ()) -> Table:
+    def table_recipe(self, name: str, needed_by: tuple[str, ...] = ()) -> object:
         if name in needed_by:
             raise InputError(f"tables are made from each other in a loop: {listing((*needed_by, name))}.", place(name))
-        if name not in self._tables:
+        if name not in self._recipes:
             spec = self.spec.data[name]
-            parents = {parent: self.table(parent, (*needed_by, name)) for parent in spec.parents}
-            self._tables[name] = self._derive(_source(str(name), spec, parents, self._warn), spec)
-        return self._tables[name]
+            parents = [self.table_recipe(parent, (*needed_by, name)) for parent in spec.parents]
+            seed = self.seed if spec.sample or spec.shuffle else None
+            self._recipes[name] = hashlib.sha256(repr((name, written(spec), parents, seed)).encode()).digest()
+        return self._recipes[name]
+
+    def code_recipe(self, name: str) -> object:
+        spec = self.spec.codes[name]
+        table = self.table_recipe(spec.words.partition(".")[0]) if isinstance(spec.words, str) else None
+        return name, repr(written(spec)), table, self.seed if spec.random else None
+
+    def table(self, name: str) -> Table:
+        def make() -> Table:
+            spec = self.spec.data[name]
+            parents = {parent: self.table(parent) for parent in spec.parents}
+            return self._derive(_source(str(name), spec, parents, self._warn), spec)
+
+        return self.store.get(self.table_recipe(name), make)
 
     def _warn(self, warning: Fault) -> None:
         self.warnings.setdefault((warning.message, warning.at.source if warning.at else ""), warning)
@@ -48,17 +63,16 @@ class Materials:
         return derived.unrolled(table, spec.unroll) if spec.unroll else table
 
     def code(self, name: str) -> Code:
-        if name not in self._codes:
+        def make() -> Code:
             spec = self.spec.codes[name]
             if spec.file is not None:
-                code = file_code(name, spec.file, spec.place("file"), spec.sheet)
-            elif spec.size is None:
-                code = localist_code(name, self._words(name), spec.place())
-            else:
-                seed = self.seed if spec.seed is None else spec.seed
-                code = random_code(name, self._words(name), spec.size, spec.active, seed, spec.place())
-            self._codes[name] = code
-        return self._codes[name]
+                return file_code(name, spec.file, spec.place("file"), spec.sheet)
+            if spec.size is None:
+                return localist_code(name, self._words(name), spec.place())
+            seed = self.seed if spec.seed is None else spec.seed
+            return random_code(name, self._words(name), spec.size, spec.active, seed, spec.place())
+
+        return self.store.get(self.code_recipe(name), make)
 
     def _words(self, code: str) -> list[str]:
         words = self.spec.codes[code].words

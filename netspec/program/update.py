@@ -9,7 +9,7 @@ from netspec.formulas.optimizers import OPTIMIZERS, needs
 from netspec.graph.network import Link
 from netspec.program.forward import ForwardPass
 from netspec.program.ops import Buffer
-from netspec.spec.procedure import Optimizer
+from netspec.spec.optimizer import Optimizer
 
 
 class Update:

@@ -6,9 +6,10 @@ from netspec.analysis.observations import pairing_column
 from netspec.graph.network import Link, Network
 from netspec.report.phrases import plural
 from netspec.spec.claims import Claim
-from netspec.spec.data import Binding
+from netspec.spec.data import Binding, FromColumn
+from netspec.spec.measure import Measure
 from netspec.spec.network import BIAS, Density, Layer
-from netspec.spec.procedure import START, FromColumn, Measure, Presentation, Stage
+from netspec.spec.procedure import START, Presentation, Stage
 from netspec.training.plan import Plan, StagePlan
 
 _LOSSES = {

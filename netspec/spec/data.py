@@ -19,10 +19,12 @@ from netspec.spec.fields import (
     Proportion,
     Whole,
     Word,
+    at_least,
     choice,
     read_word,
     reject,
 )
+from netspec.spec.tree import Map
 
 
 def _read_words(value: Any) -> str | list[str]:
@@ -161,3 +163,14 @@ class Binding(Model):
             reject("the list of columns is empty.", self.place("columns"))
         if self.ahead and self.as_ != "events":
             reject(f"`ahead` needs one word per event, which `as: {self.as_}` does not give.", self.place("ahead"))
+
+
+class FromColumn(Model):
+    """A value that differs between items."""
+
+    column: Word
+    """The column that holds it."""
+
+
+def whole_or_column(least: int) -> Any:
+    return lambda value: FromColumn.model_validate(value) if isinstance(value, Map) else at_least(least)(value)

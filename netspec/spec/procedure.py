@@ -1,15 +1,12 @@
 """The models of stages and tests: what is presented to a network, and what is learned or measured."""
 
-import re
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter
 
 from netspec.formulas.losses import LOSSES
-from netspec.formulas.optimizers import OPTIMIZERS, Rule, needs
-from netspec.spec.data import Binding
+from netspec.spec.data import Binding, FromColumn, whole_or_column
 from netspec.spec.fields import (
-    NUMBER,
     ByName,
     ByWord,
     Count,
@@ -19,35 +16,24 @@ from netspec.spec.fields import (
     NonNegative,
     Number,
     OneOrMore,
-    Parameterised,
     Positive,
     Proportion,
     Word,
     at_least,
     choice,
-    read_choice,
     reject,
     word_or,
 )
+from netspec.spec.measure import Measure
+from netspec.spec.optimizer import Optimizer
 from netspec.spec.shorthands import is_single_loss
 from netspec.spec.tree import Map
 
 START = "start"
 
 
-class FromColumn(Model):
-    """A value that differs between items."""
-
-    column: Word
-    """The column that holds it."""
-
-
-def _whole_or_column(least: int) -> Any:
-    return lambda value: FromColumn.model_validate(value) if isinstance(value, Map) else at_least(least)(value)
-
-
-Ticks = Annotated[int | FromColumn, PlainValidator(_whole_or_column(1))]
-Grace = Annotated[int | FromColumn, PlainValidator(_whole_or_column(0))]
+Ticks = Annotated[int | FromColumn, PlainValidator(whole_or_column(1))]
+Grace = Annotated[int | FromColumn, PlainValidator(whole_or_column(0))]
 
 
 class Loss(Model):
@@ -88,72 +74,6 @@ class Damage(Model):
     @property
     def severities(self) -> list[float]:
         return getattr(self, self.kind)
-
-
-def _read_period(value: Any) -> int | str:
-    if isinstance(value, str) and (match := re.fullmatch(rf"({NUMBER.pattern}) ?%", value)):
-        if not 0 < float(match[1]) <= 100:
-            reject("a percentage of the stage is above 0% and at most 100%.")
-        return f"{match[1]}%"
-    return at_least(1)(value)
-
-
-class Schedule(Model):
-    """A rate that changes in steps."""
-
-    every: Annotated[int | str, PlainValidator(_read_period)]
-    """Updates between changes, or a percentage of the stage."""
-    factor: Positive
-    """Multiplies the rate at each change."""
-
-    def period(self, updates: int) -> int:
-        if isinstance(self.every, int):
-            return self.every
-        return max(1, round(float(self.every[:-1]) * updates / 100))
-
-
-class Optimizer(Parameterised):
-    """How weights are updated. Each kind takes further numbers of its own."""
-
-    kind: Annotated[str, choice("optimizer", OPTIMIZERS)]
-    """The update rule."""
-    rate: NonNegative
-    """The learning rate; for `rprop`, the first step size."""
-    schedule: Maybe[Schedule] = None
-    """Changes the rate as the stage goes on."""
-    count_frozen: Flag = False
-    """For `bounded`: frozen weights' gradients count in the norm, as in Mesh."""
-    variant: Annotated[str, choice("variant of rprop", OPTIMIZERS["rprop"].variants)] = "rprop+"
-    """For `rprop`: which of the four."""
-
-    @classmethod
-    def keys(cls, source: Map) -> list[str]:
-        kinds = [read_choice(source["kind"], "optimizer", OPTIMIZERS)] if "kind" in source else OPTIMIZERS
-        return [*super().keys(source), *dict.fromkeys(name for kind in kinds for name in OPTIMIZERS[kind].parameters)]
-
-    def inapplicable(self) -> dict[str, str]:
-        kind = OPTIMIZERS[self.kind]
-        reasons = {
-            "count_frozen": "norm" not in needs(self.rule) and "uses no gradient norm",
-            "variant": not kind.variants and "has no variants",
-            "schedule": kind.adapts_rate and "adapts each weight's rate itself",
-        }
-        return {key: f"{self.kind} {reason}" for key, reason in reasons.items() if reason}
-
-    @property
-    def rule(self) -> Rule:
-        return OPTIMIZERS[self.kind].variants.get(self.variant, OPTIMIZERS[self.kind].rule)
-
-    def check(self) -> None:
-        for name, value in self.parameters.items():
-            _, low, high = OPTIMIZERS[self.kind].parameters[name]
-            if not low <= value <= high:
-                reject(f"{name} must be from {low:g} to {high:g}, not {value:g}.", self.place(name))
-
-    @property
-    def parameters(self) -> dict[str, float]:
-        defaults = {name: float(parameter.default) for name, parameter in OPTIMIZERS[self.kind].parameters.items()}
-        return defaults | self.__pydantic_extra__
 
 
 class Presentation(Model):
@@ -228,75 +148,6 @@ class Stage(Presentation):
         for damage in self.lesion.values():
             if len(damage.severities) > 1:
                 reject("a stage's damage lasts, so it has one severity. A test can take several.", damage.place())
-
-
-def _read_window(value: Any) -> tuple[int, int]:
-    ends = value if isinstance(value, list) else [value, value]
-    if len(ends) != 2 or (window := (at_least(1)(ends[0]), at_least(1)(ends[1])))[0] > window[1]:
-        reject("a window is [first, last], in ticks from 1.")
-    return window
-
-
-# Each kind of measure, with the keys that only it takes.
-MEASURE_OPTIONS = {
-    "activation": (),
-    "mean": (),
-    "change": ("per",),
-    "error": (),
-    "similarity": (),
-    "correct": ("metric", "among"),
-    "surprisal": (),
-    "entropy": (),
-    "settle": ("below",),
-    "silhouette": ("groups",),
-}
-MEASURES_OF_TARGETS = ("error", "similarity", "correct", "surprisal")
-
-
-class Measure(Model):
-    """Something to record of a layer."""
-
-    kind: Annotated[str, choice("kind of measure", MEASURE_OPTIONS)]
-    """What is measured."""
-    layer: Word
-    """The layer to measure."""
-    at: Annotated[str | tuple[int, int], word_or(("every", "last", "mean"), _read_window, "[first, last]")] = "every"
-    """Every tick, the last, their mean, one tick, or a window [first, last] pooled into one value."""
-    pool: Annotated[Literal["mean", "max", "min"], choice("way to pool", ("mean", "max", "min"))] = "mean"
-    """How a window is pooled."""
-    event: Maybe[Annotated[int | str | FromColumn, word_or(("last",), _whole_or_column(1), "a number")]] = None
-    """Makes `at` count within one event: a number, `last`, or a column."""
-    average_by: Maybe[Word] = None
-    """A column. Items that share a value in it are averaged as the test runs."""
-    per: Annotated[Literal["tick", "event"], choice("period", ("tick", "event"))] = "tick"
-    """For `change`: compare successive ticks, or the ends of successive events."""
-    metric: Annotated[Literal["cosine", "euclidean"], choice("metric", ("cosine", "euclidean"))] = "cosine"
-    """For `correct`: how nearness is judged."""
-    among: Maybe[Word] = None
-    """For `correct`: the table whose targets compete. By default, the test's own."""
-    below: Maybe[Positive] = None
-    """For `settle`: the movement under which a unit counts as still."""
-    groups: Maybe[Word] = None
-    """For `silhouette`: the column that says which items should lie together."""
-
-    def inapplicable(self) -> dict[str, str]:
-        reasons = {
-            option: f"only a measure of kind {kind} takes it"
-            for kind, options in MEASURE_OPTIONS.items()
-            for option in options
-            if option not in MEASURE_OPTIONS[self.kind]
-        }
-        if self.kind == "settle":
-            reasons["at"] = "settle gives one value per item, or per item's `event`"
-        if not isinstance(self.at, tuple):
-            reasons["pool"] = "it needs a window, such as `at: [2, 12]`"
-        return reasons
-
-    def check(self) -> None:
-        if self.kind == "silhouette" and self.groups is None:
-            reject('silhouette needs "groups": the column that says which items should lie together.')
-        if self.kind == "settle" and self.below is None:
-            reject('settle needs "below": the movement under which the layer counts as settled.')
 
 
 class Test(Presentation):

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from netspec.errors import Fault, unknown
 from netspec.spec.claims import Claim
+from netspec.spec.measure import MEASURES_OF_TARGETS
 from netspec.spec.model import Spec
 from netspec.spec.network import BIAS, ends, projection_name
-from netspec.spec.procedure import MEASURES_OF_TARGETS, START, Presentation, Stage, Test
+from netspec.spec.procedure import START, Presentation, Stage, Test
 from netspec.spec.tree import place
 
 

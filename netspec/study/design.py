@@ -11,6 +11,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from netspec.data.store import Store
 from netspec.errors import Fault, InputError
 from netspec.files import read_bytes
 from netspec.graph.resolved import resolved_document
@@ -31,8 +32,8 @@ from netspec.version import __version__
 _RECORDED_PACKAGES = ("numpy", "scipy", "numba", "llvmlite")
 
 
-def checked_plan(spec: Spec, seed: int) -> Plan:
-    plan = Plan(spec, seed)
+def checked_plan(spec: Spec, seed: int, store: Store | None = None) -> Plan:
+    plan = Plan(spec, seed, store)
     given_weights(plan.network)
     check_claims(plan, [BASE, *declared_variants(spec.origin.document)])
     return plan
@@ -53,6 +54,7 @@ class Design:
     documents: list[dict[str, Any]] = field(default_factory=list)
     inputs: dict[Path, str] = field(default_factory=dict)  # each data file, with its name in the run folder
     contents: dict[str, bytes] = field(default_factory=dict)  # by that name
+    store: Store = field(default_factory=Store)
     labels: dict[str, None] = field(default_factory=dict)
     warnings: dict[Fault, None] = field(default_factory=dict)
 
@@ -78,7 +80,7 @@ class Design:
         return design
 
     def add(self, name: str, variant: str, varied: dict[str, str], spec: Spec, may_share: bool = False) -> None:
-        plan = checked_plan(spec, self.seed)
+        plan = checked_plan(spec, self.seed, self.store)
         self.warnings |= dict.fromkeys(plan.warnings())
         for test in plan.tests:
             self.labels |= dict.fromkeys(

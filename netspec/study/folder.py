@@ -12,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from netspec.data.store import Store
 from netspec.data.weight_files import read_tensors, tensor_bytes
 from netspec.errors import InputError, listing, shown
 from netspec.files import PARTIAL_SUFFIX, read_bytes, write_bytes
@@ -59,6 +60,7 @@ class Manifest:
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().resolve()
+        self.store = Store()
         self._resolved = lru_cache(maxsize=64)(lambda name: resolve(replace(self._origin, variant=name)))
 
     @cached_property

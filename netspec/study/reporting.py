@@ -37,5 +37,7 @@ def _specimen(folder: RunFolder, summary: Summary) -> Specimen | None:
                 one for (test, name), one in series.items() if spec.tests[test].measures[name].kind == "activation"
             ]
             table, activations = network.first_items(_TICKS_SHOWN) if spec.stages or spec.tests else ("", {})
-            return Specimen(summarised, Plan(spec, seed), dict(network.weights), table, dict(activations), patterns)
+            return Specimen(
+                summarised, Plan(spec, seed, folder.store), dict(network.weights), table, dict(activations), patterns
+            )
     return None

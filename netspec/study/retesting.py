@@ -78,7 +78,7 @@ def retest_networks(saved: RunFolder, folder: RunFolder) -> None:
     engine = Engine.chosen(folder.manifest.backend, folder.manifest.dtype)
     for old, new in zip(saved.manifest.conditions, folder.manifest.conditions, strict=True):
         for seed in (seed for seed in saved.finished_seeds(old) if not folder.is_finished(new, seed)):
-            record, plan = saved.results(old, seed), Plan(folder.spec(new), seed)
+            record, plan = saved.results(old, seed), Plan(folder.spec(new), seed, folder.store)
             finished = plan.stage_names[: 1 + len(record.losses) - bool(record.divergence)]
             states = {stage: TrainedNetwork(saved, old, seed, stage).connections for stage in finished}
             folder.save_results(new, seed, tested_again(plan, engine, record, states))

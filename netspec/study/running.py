@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from netspec.data.store import Store
 from netspec.errors import DivergenceError, InputError, Position, shown
 from netspec.report.summary import Summary
 from netspec.spec.loading import Source
@@ -68,6 +69,7 @@ def _fill(
     design: Design, output: Output, parent: Path, make_networks: Callable[[RunFolder], None]
 ) -> tuple[RunFolder, Summary]:
     manifest, files = design.described()
+    design.store = Store()  # networks are made from the folder's own copies, so what was read of the originals can go
     folder = RunFolder(output.folder or parent / f"{manifest.name}-{manifest.identity[:8]}")
     for warning in design.warnings:
         log.warning("%s", warning)

@@ -119,7 +119,7 @@ class TrainedNetwork:
 
     def _run(self, spec: Spec, model: Presentation, most_ticks: int) -> Matrices:
         model = model.model_copy(update={"targets": {}, "grace": 0})
-        items = present(Materials(spec, self.seed), model)
+        items = present(Materials(spec, self.seed, self._folder.store), model)
         scope = widest_scope(self._network, model, items.released())
         count = max(1, int((items.first_moment[1:] <= most_ticks).sum()))
         by_layer = activations(model, scope, items, range(count), self.connections, self._engine)[1]

@@ -42,7 +42,7 @@ def do_job(folder: RunFolder, job: Job, on_progress: Callable[[int], None]) -> N
     engine = Engine.chosen(folder.manifest.backend, folder.manifest.dtype)
     shared: dict[str, Trained] | None = {} if len(job.conditions) > 1 else None
     for condition, report in zip(job.conditions, _running_totals(job, on_progress), strict=True):
-        plan = Plan(folder.spec(condition), job.seed)
+        plan = Plan(folder.spec(condition), job.seed, folder.store)
         save = partial(folder.save_checkpoint, condition, job.seed)
         course = Course(plan, engine, folder.checkpoint(condition, job.seed), shared, report, save)
         folder.save_results(condition, job.seed, course.run())

@@ -13,16 +13,17 @@ from netspec.data.bindings import bind
 from netspec.data.items import Items, Patterns, present
 from netspec.data.materials import Materials
 from netspec.data.order import Order
+from netspec.data.store import Store
 from netspec.errors import Fault, InputError, unknown
 from netspec.formulas.evaluate import Array
 from netspec.formulas.losses import LOSSES
 from netspec.graph.checks import checked_network
-from netspec.graph.network import Network
 from netspec.graph.scope import Scope, scope_of
 from netspec.graph.wiring import signed_links
 from netspec.limits import COMPARED_PATTERNS, MEASURED_VALUES
+from netspec.spec.measure import Measure
 from netspec.spec.model import Spec
-from netspec.spec.procedure import START, Measure, Presentation, Stage, Test
+from netspec.spec.procedure import START, Presentation, Stage, Test
 from netspec.spec.tree import place
 
 
@@ -68,10 +69,10 @@ class TestPlan:
 
 
 class Plan:
-    def __init__(self, spec: Spec, seed: int, network: Network | None = None) -> None:
+    def __init__(self, spec: Spec, seed: int, store: Store | None = None) -> None:
         self.spec, self.seed = spec, seed
-        self.network = network or checked_network(spec)
-        self.materials = Materials(spec, seed)
+        self.network = checked_network(spec)
+        self.materials = Materials(spec, seed, store)
         self.stage_names = [START, *map(str, spec.stages)]
         self.stages = {str(name): self._stage(str(name), stage) for name, stage in spec.stages.items()}
         self.tests = [

@@ -1,0 +1,23 @@
+"""Tables, codes and bindings that have been made once already."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Store:
+    """The most recent results of work on materials, by what they were made from. Variants and seeds share one."""
+
+    def __init__(self, most: int = 48) -> None:
+        self._results: OrderedDict[object, Any] = OrderedDict()
+        self._most = most
+
+    def get(self, recipe: object, make: Callable[[], T]) -> T:
+        if recipe not in self._results:
+            self._results[recipe] = make()
+        self._results.move_to_end(recipe)
+        while len(self._results) > self._most:
+            self._results.popitem(last=False)
+        return self._results[recipe]

@@ -1,0 +1,84 @@
+"""The model of a measure."""
+
+from typing import Annotated, Any, Literal
+
+from netspec.spec.data import FromColumn, whole_or_column
+from netspec.spec.fields import (
+    Maybe,
+    Model,
+    Positive,
+    Word,
+    at_least,
+    choice,
+    reject,
+    word_or,
+)
+
+
+def _read_window(value: Any) -> tuple[int, int]:
+    ends = value if isinstance(value, list) else [value, value]
+    if len(ends) != 2 or (window := (at_least(1)(ends[0]), at_least(1)(ends[1])))[0] > window[1]:
+        reject("a window is [first, last], in ticks from 1.")
+    return window
+
+
+# Each kind of measure, with the keys that only it takes.
+MEASURE_OPTIONS = {
+    "activation": (),
+    "mean": (),
+    "change": ("per",),
+    "error": (),
+    "similarity": (),
+    "correct": ("metric", "among"),
+    "surprisal": (),
+    "entropy": (),
+    "settle": ("below",),
+    "silhouette": ("groups",),
+}
+MEASURES_OF_TARGETS = ("error", "similarity", "correct", "surprisal")
+
+
+class Measure(Model):
+    """Something to record of a layer."""
+
+    kind: Annotated[str, choice("kind of measure", MEASURE_OPTIONS)]
+    """What is measured."""
+    layer: Word
+    """The layer to measure."""
+    at: Annotated[str | tuple[int, int], word_or(("every", "last", "mean"), _read_window, "[first, last]")] = "every"
+    """Every tick, the last, their mean, one tick, or a window [first, last] pooled into one value."""
+    pool: Annotated[Literal["mean", "max", "min"], choice("way to pool", ("mean", "max", "min"))] = "mean"
+    """How a window is pooled."""
+    event: Maybe[Annotated[int | str | FromColumn, word_or(("last",), whole_or_column(1), "a number")]] = None
+    """Makes `at` count within one event: a number, `last`, or a column."""
+    average_by: Maybe[Word] = None
+    """A column. Items that share a value in it are averaged as the test runs."""
+    per: Annotated[Literal["tick", "event"], choice("period", ("tick", "event"))] = "tick"
+    """For `change`: compare successive ticks, or the ends of successive events."""
+    metric: Annotated[Literal["cosine", "euclidean"], choice("metric", ("cosine", "euclidean"))] = "cosine"
+    """For `correct`: how nearness is judged."""
+    among: Maybe[Word] = None
+    """For `correct`: the table whose targets compete. By default, the test's own."""
+    below: Maybe[Positive] = None
+    """For `settle`: the movement under which a unit counts as still."""
+    groups: Maybe[Word] = None
+    """For `silhouette`: the column that says which items should lie together."""
+
+    def inapplicable(self) -> dict[str, str]:
+        reasons = {
+            option: f"only a measure of kind {kind} takes it"
+            for kind, options in MEASURE_OPTIONS.items()
+            for option in options
+            if option not in MEASURE_OPTIONS[self.kind]
+        }
+        if self.kind == "settle":
+            reasons["at"] = "settle gives one value per item, or per item's `event`"
+        if not isinstance(self.at, tuple):
+            reasons["pool"] = "it needs a window, such as `at: [2, 12]`"
+        return reasons
+
+    def check(self) -> None:
+        if self.kind == "silhouette" and self.groups is None:
+            reject('silhouette needs "groups": the column that says which items should lie together.')
+        if self.kind == "settle" and self.below is None:
+            reject('settle needs "below": the movement under which the layer counts as settled.')

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,13 @@ class Source:
     variant: str
     stages: Sequence[str]  # the start, then each stage
     series: Mapping[tuple[str, str], Series]
+
+    def without_values(self, variant: str) -> Source:
+        """Return a stand-in for a variant that diverged, which leaves undecided just the comparisons that it is in."""
+        blank = {
+            key: replace(s, columns=s.columns | {"value": np.full(len(s), np.nan)}) for key, s in self.series.items()
+        }
+        return Source(variant, self.stages, blank)
 
 
 @dataclass(frozen=True)
@@ -67,21 +74,22 @@ def observe(name: str, claim: Claim, sources: Sequence[Source]) -> Observations:
     pieces = []
     for source in sources:
         for key in claim.measures:
-            series = source.series[key] if {"stage", "update"} & set(named) else source.series[key].last_occasion()
+            series = source.series[key]
+            series = series if "update" in named else series.last_occasion(of_each_stage="stage" in named)
             labels = {column: _label(name, column, written, series, source, claim) for column, written in named.items()}
-            pieces.append(labels | {"": series.columns["value"], " ": series.columns["item"]})
+            pieces.append(labels | {"": series.columns["value"], " ": series.identities()})
     columns = {key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}
     kept = matching(columns, claim.where, len(columns[""]), f'claim "{name}"')
     values, item, columns = columns[""][kept], columns[" "][kept], {key: columns[key][kept] for key in named}
     # Whatever the claim does not tell apart, such as an item's repeated lesions, is averaged.
     told_apart = [key for key in named if key in (claim.by, *(trend.names[0] for trend in trends))]
-    _, unit = distinct_rows(np.column_stack([item, *(numbered(columns[key])[1] for key in told_apart)]))
+    _, unit = distinct_rows(np.column_stack([numbered(item)[1], *(numbered(columns[key])[1] for key in told_apart)]))
     first = np.unique(unit, return_index=True)[1]
     pairing = pairing_column(claim)
     return Observations(
         _means(unit, values),
         columns[claim.by][first] if claim.by else None,
-        None if pairing is None else (columns[pairing] if claim.within else item + 1)[first],
+        None if pairing is None else (columns[pairing] if claim.within else item)[first],
         {trend.names[0]: _numbers(name, columns[trend.names[0]][first], trend.text) for trend in trends},
     )
 
@@ -102,7 +110,12 @@ def _label(name: str, column: str, written: str, series: Series, source: Source,
         case "stage":
             return np.array(source.stages, dtype=object)[series.columns["stage"]]
         case "update" | "severity" if np.isfinite(series.columns[column]).all():
-            return np.array([f"{number:.12g}" for number in series.columns[column].tolist()], dtype=object)
+            texts = [
+                *claim.where.get(column, ()),
+                *(text for expectation in claim.expect for text in expectation.names),
+            ]
+            spelled = {float(text): str(text) for text in texts if NUMBER.fullmatch(text)}  # 1.0 names 1 as well
+            return np.array([spelled.get(x, f"{x:.12g}") for x in series.columns[column].tolist()], dtype=object)
     raise InputError(f'claim "{name}": {unknown("label", column, [*series.labels, *_REPEATED[:4]])}', place(written))
 
 
@@ -113,18 +126,16 @@ def _numbers(name: str, texts: Array, written: str) -> Array:
     return texts.astype(np.float64)
 
 
-def check_conditions(name: str, claim: Claim, observations: Observations, variants: Sequence[str]) -> None:
-    """Refuse a claim that its materials could never decide."""
+def check_conditions(name: str, claim: Claim, observations: Observations, variants: Sequence[str] | None) -> None:
+    """Refuse a claim that its materials could never decide. `variants` are all that could be run, if that is known."""
     subject, groups = f'claim "{name}"', observations.groups
     for expectation in claim.expect:
         for level in expectation.names if expectation.kind in ("greater", "alike") else ():
-            if claim.by == "variant" and all(part in variants for part in level.split("+")):
-                continue  # it may not be run this time, which leaves the claim undecided
-            if level not in groups:
-                known = variants if claim.by == "variant" else groups
-                raise InputError(
-                    f'{subject}: under "{claim.by}", {unknown("condition", level, known)}', place(expectation.text)
-                )
+            if claim.by == "variant":  # it may not be run this time, which leaves the claim undecided
+                check_variant(subject, level, variants, expectation.text)
+            elif level not in groups:
+                message = f'{subject}: under "{claim.by}", {unknown("condition", level, groups)}'
+                raise InputError(message, place(expectation.text))
         if expectation.kind == "differ" and len(groups) < 2 and claim.by != "variant":
             raise InputError(
                 f'{subject}: "{claim.by}" has one condition, and nothing to differ from.', place(expectation.text)
@@ -138,3 +149,8 @@ def check_conditions(name: str, claim: Claim, observations: Observations, varian
                     f'"{pairs[np.argmax(np.isnan(values))]}" has none in the condition "{level}".',
                     claim.place("within"),
                 )
+
+
+def check_variant(subject: str, name: str, variants: Sequence[str] | None, written: str) -> None:
+    if variants is not None and not all(part in variants for part in name.split("+")):
+        raise InputError(f"{subject}: {unknown('variant', name, variants)}", place(written))

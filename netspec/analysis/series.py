@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -48,10 +50,22 @@ class Series:
     def take(self, rows: Array) -> Series:
         return Series(self.test, self.measure, self.labels, {key: column[rows] for key, column in self.columns.items()})
 
-    def last_occasion(self) -> Series:
+    def identities(self) -> Array:
+        """Return which item each value is of, as a text that is the same in any table: its name, or its group's."""
+        names = self.labels["item"] if any(self.labels["item"]) else list(self.labels.values())[1]
+        seen: Counter[str] = Counter()
+        texts = []
+        for name in names:
+            seen[name] += 1
+            texts.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        return np.array(texts, dtype=object)[self.columns["item"]]
+
+    def last_occasion(self, of_each_stage: bool = False) -> Series:
         """Return the values from the last time that the test ran."""
         stage, update = self.columns["stage"], self.columns["update"]
-        return self.take((stage == stage[-1]) & (update == update[-1])) if len(self) else self
+        last = np.zeros(stage.max() + 1, update.dtype)
+        np.maximum.at(last, stage, update)
+        return self.take((update == last[stage]) & (of_each_stage | (stage == stage.max())))
 
     @staticmethod
     def of(test: str, measure: str, labels: dict[str, list[str]], columns: Mapping[str, Array | float]) -> Series:
@@ -67,7 +81,7 @@ class Series:
 
 
 def label_name(column: str) -> str:
-    return f"data.{column}" if column in RESERVED else str(column)
+    return f"data.{column}" if re.sub(r"^(data\.)+", "", column) in RESERVED else str(column)
 
 
 def item_labels(items: Items, measure: Measure) -> tuple[dict[str, list[str]], Array]:

@@ -7,7 +7,9 @@ from typing import Any
 from netspec.graph.network import Network
 from netspec.spec.merging import COMPUTED_LAYER_FIELDS
 from netspec.spec.model import Spec
-from netspec.spec.procedure import INHERITED, Presentation
+from netspec.spec.network import Layer
+from netspec.spec.procedure import INHERITED, Presentation, Stage, Test
+from netspec.spec.tree import Map
 from netspec.spec.writing import written
 
 
@@ -33,6 +35,9 @@ def resolved_document(spec: Spec, network: Network, file_name: Callable[[Path], 
         document["tests"][name].setdefault("inputs", {})
     for stage_document in document.get("stages", {}).values():
         stage_document.setdefault("inputs", {})
+    for section, model in (("layers", Layer), ("stages", Stage), ("tests", Test)):  # so that it resolves to itself
+        for name, fields in document.get(section, {}).items():
+            document[section][name] = {key: fields[key] for key in model.keys(Map()) if key in fields}
     return document
 
 

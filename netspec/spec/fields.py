@@ -53,6 +53,8 @@ def read_whole(value: object) -> int:
     number = read_number(value)
     if not number.is_integer():
         reject(f"expected a whole number, not {value}.")
+    if abs(number) >= 2**62:
+        reject(f"{value} is too large.")
     return int(str(value)) if str(value).isdigit() else int(number)
 
 

@@ -48,6 +48,7 @@ def located_overrides(overrides: Mapping[str, Any]) -> tuple[tuple[str, Node], .
 def resolve(origin: Origin) -> Spec:
     document = clone(origin.document)
     assert isinstance(document, Map)
+    document.pop(PROVENANCE, None)
     apply_variant(document, origin.variant)
     for path, value in origin.overrides:
         set_value(document, path, value)
@@ -91,7 +92,6 @@ def _extended(document: Node, folder: Path, extending: tuple[Path, ...]) -> Map:
     for key in document:
         if key not in known:
             raise InputError(unknown("top-level key", key, known), place(key))
-    document.pop(PROVENANCE, None)
     parent = document.pop("extends", None)
     if parent is not None:
         if not isinstance(parent, Text):

@@ -1,11 +1,13 @@
 """How `extends` and `defaults` lay one mapping over another."""
 
 from netspec.errors import InputError, unknown
-from netspec.spec.fields import Model, described
+from netspec.formulas.optimizers import OPTIMIZERS
+from netspec.spec.fields import Model, as_list, described
 from netspec.spec.network import Layer, Projection, ends
-from netspec.spec.procedure import Stage, Test
+from netspec.spec.optimizer import Optimizer
+from netspec.spec.procedure import START, Stage, Test
 from netspec.spec.shorthands import is_single_loss
-from netspec.spec.tree import Map, Node, Text, clone, is_null, place
+from netspec.spec.tree import List, Map, Node, Text, clone, is_null, place
 
 Path = tuple[str, ...]
 
@@ -22,6 +24,8 @@ def merge(under: Node, over: Node, path: Path = ()) -> Node:
 
 
 def _merge_keys(under: Map, over: Map, path: Path) -> Map:
+    if len(path) == 2 and (layers := over.section("targets") or under.section("targets")):
+        under, over = _with_like_losses(under, over, layers), _with_like_losses(over, under, layers)
     merged = Map(at=over.at)
     own_keys = {key: key for key in over}
     for key in (*under, *(key for key in over if key not in under)):
@@ -30,6 +34,14 @@ def _merge_keys(under: Map, over: Map, path: Path) -> Map:
         else:
             merged[key] = clone(under[key])
     return merged
+
+
+def _with_like_losses(procedure: Map, other: Map, targets: Map) -> Map:
+    """Where one loss for all targets is to merge with losses by layer, write it out for each layer."""
+    loss, others = procedure.section("loss"), other.section("loss")
+    if not (is_single_loss(loss) and others and not is_single_loss(others)):
+        return procedure
+    return Map([*procedure.items(), ("loss", Map(((layer, clone(loss)) for layer in targets), loss.at))], procedure.at)
 
 
 def _replaces_whole(under: Map, over: Map, path: Path) -> bool:
@@ -106,7 +118,17 @@ def _fill_layers(document: Map, defaults: Map) -> None:
 def _filled_procedure(own: Map, default: Map, path: Path) -> Map:
     if "updates" in own or "passes" in own:
         default = _without(default, ("updates", "passes"))
+    if own.get("after") == START:
+        default = _without(default, ("every",))
     procedure = _merge_keys(default, own, path)
+    if "force" not in own and "force" in procedure:
+        forced = as_list(procedure["force"])
+        procedure["force"] = List(
+            (n for n in forced if not isinstance(n, str) or n in procedure.section("targets")), forced.at
+        )
+    if (kind := str(own.section("optimizer").get("kind"))) in OPTIMIZERS:
+        unfit = tuple(key for key in Optimizer.unfit_keys(kind) if key not in own.section("optimizer"))
+        procedure["optimizer"] = _without(procedure.section("optimizer"), unfit)
     targets, loss = procedure.section("targets"), procedure.section("loss")
     if loss and not is_single_loss(loss):
         unused = tuple(layer for layer in loss if layer not in targets and layer not in own.section("loss"))

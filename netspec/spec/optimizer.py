@@ -63,14 +63,24 @@ class Optimizer(Parameterised):
         kinds = [read_choice(source["kind"], "optimizer", OPTIMIZERS)] if "kind" in source else OPTIMIZERS
         return [*super().keys(source), *dict.fromkeys(name for kind in kinds for name in OPTIMIZERS[kind].parameters)]
 
-    def inapplicable(self) -> dict[str, str]:
-        kind = OPTIMIZERS[self.kind]
+    @staticmethod
+    def unfit_keys(name: str) -> dict[str, str]:
+        """Return the keys that only other kinds take, each with the reason."""
+        kind = OPTIMIZERS[name]
         reasons = {
-            "count_frozen": "norm" not in needs(self.rule) and "uses no gradient norm",
+            "count_frozen": "norm" not in needs(kind.rule) and "uses no gradient norm",
             "variant": not kind.variants and "has no variants",
             "schedule": kind.adapts_rate and "adapts each weight's rate itself",
+            **{
+                key: key not in kind.parameters and "has no use for it"
+                for other in OPTIMIZERS.values()
+                for key in other.parameters
+            },
         }
-        return {key: f"{self.kind} {reason}" for key, reason in reasons.items() if reason}
+        return {key: f"{name} {reason}" for key, reason in reasons.items() if reason}
+
+    def inapplicable(self) -> dict[str, str]:
+        return self.unfit_keys(self.kind)
 
     @property
     def rule(self) -> Rule:

@@ -188,7 +188,13 @@ class Test(Presentation):
         if stage is None:
             return self
         inherited = {key: getattr(stage, key) for key in INHERITED if not self.gives(key)}
-        losses = {layer: loss for layer in self.targets if (loss := self.loss_of(layer) or stage.loss_of(layer))}
+        losses = {}
+        for layer in self.targets:
+            own, staged = self.loss_of(layer), stage.loss_of(layer)
+            if own and staged and own.kind is None:  # only its scale is the test's own
+                own = own.model_copy(update={"kind": staged.kind})
+            if loss := own or staged:
+                losses[layer] = loss
         return self.model_copy(update=inherited | {"loss": losses})
 
 

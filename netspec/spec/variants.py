@@ -1,7 +1,7 @@
 """A spec's variants: which there are, how they combine, and what each changes."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from netspec.errors import InputError, Position, listing, unknown
 from netspec.spec.edits import drop_value, set_value
@@ -31,12 +31,16 @@ def declared_variants(document: Map) -> dict[str, Variant]:
     return variants
 
 
-def variant_names(document: Map, requested: Iterable[str]) -> list[str]:
+def variant_names(document: Map, requested: Sequence[str]) -> list[str]:
     """Return the requested names, with `all` replaced by every combination of one level from each factor."""
     factors: dict[str, list[str]] = {}
-    for name, variant in declared_variants(document).items():
+    variants = declared_variants(document)
+    for name, variant in variants.items():
         factors.setdefault(variant.factor, [""]).append(str(name))
-    crossed = ["+".join(filter(None, levels)) or BASE for levels in itertools.product(*factors.values())]
+    combinations = (list(filter(None, levels)) for levels in itertools.product(*factors.values()))
+    crossed = (
+        ["+".join(names) or BASE for names in combinations if not _rivals(names, variants)] if ALL in requested else []
+    )
     return list(dict.fromkeys(name for asked in requested for name in (crossed if asked == ALL else [asked])))
 
 
@@ -48,18 +52,31 @@ def apply_variant(document: Map, combination: str) -> None:
     for name in names:
         if name not in variants:
             raise InputError(unknown("variant", name, [BASE, *variants]), _OPTION)
-    for factor in {variants[name].factor for name in names}:
-        if len(rivals := [name for name in names if variants[name].factor == factor]) > 1:
-            raise InputError(
-                f'{listing(rivals)} cannot be combined, as they are levels of one factor, "{factor}". '
-                "Give one of them a `factor` of its own, or separate them with a comma to run each.",
-                _OPTION,
-            )
+    if rivals := _rivals(names, variants):
+        raise InputError(
+            f'{listing(rivals)} cannot be combined, as they are levels of one factor, "{variants[rivals[0]].factor}". '
+            "Give one of them a `factor` of its own, or separate them with a comma to run each.",
+            _OPTION,
+        )
     for name in dict.fromkeys(ancestor for named in names for ancestor in _lineage(named, variants)):
         for path in variants[name].drop:
             drop_value(document, path)
         for path, value in variants[name].set.items():
             set_value(document, path, value)
+
+
+def _rivals(names: Iterable[str], variants: dict[str, Variant]) -> tuple[str, ...]:
+    """Return two variants of one factor that a combination would apply together, counting those that it extends."""
+    for first, second in itertools.combinations(names, 2):
+        one, other = _lineage(first, variants), _lineage(second, variants)
+        pairs = [
+            (first, second),
+            *itertools.product((n for n in one if n not in other), (n for n in other if n not in one)),
+        ]
+        for pair in pairs:
+            if variants[pair[0]].factor == variants[pair[1]].factor:
+                return pair
+    return ()
 
 
 def _lineage(name: str, variants: dict[str, Variant]) -> list[str]:

@@ -75,7 +75,7 @@ def as_yaml(document: dict[str, Any]) -> str:
                 )
             pairs = [(node(key, depth), node(inner, depth + 1)) for key, inner in value.items()]
             return MappingNode("tag:yaml.org,2002:map", pairs, flow_style=on_one_line)
-        if isinstance(value, str) and (not isinstance(value, Text) or value.quoted or value in ("<<", "=")):
+        if isinstance(value, str) and (not isinstance(value, Text) or value.quoted or value in ("", "<<", "=")):
             return ScalarNode(
                 "tag:yaml.org,2002:str", str(value), style='"' if getattr(value, "quoted", False) else None
             )

@@ -11,8 +11,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from netspec.analysis.series import RESERVED
 from netspec.data.store import Store
-from netspec.errors import Fault, InputError
+from netspec.errors import Fault, InputError, Position, listing
 from netspec.files import read_bytes
 from netspec.graph.resolved import resolved_document
 from netspec.limits import NETWORKS
@@ -35,7 +36,9 @@ _RECORDED_PACKAGES = ("numpy", "scipy", "numba", "llvmlite")
 def checked_plan(spec: Spec, seed: int, store: Store | None = None) -> Plan:
     plan = Plan(spec, seed, store)
     given_weights(plan.network)
-    check_claims(plan, [BASE, *declared_variants(spec.origin.document)])
+    document = spec.origin.document
+    # A run folder's spec has only the variants that were run, and its claims may name others.
+    check_claims(plan, None if PROVENANCE in document else [BASE, *declared_variants(document)])
     return plan
 
 
@@ -87,12 +90,17 @@ class Design:
                 label for labels, _ in test.labels.values() for label in labels if label != "item"
             )
             self.labels |= dict.fromkeys(["severity"] if test.test.lesion else [])
+        if clash := varied.keys() & {*self.labels, *RESERVED}:
+            raise InputError(
+                f"{listing(clash)} cannot be varied, as a column of the results has that name.", Position("--vary")
+            )
         self.documents.append(resolved_document(spec, plan.network, self._copy))
         self.conditions.append(
             Condition(
                 name=str(name),
                 variant=str(variant),
                 varied=varied,
+                stages=list(plan.stages),
                 updates=sum(stage.order.updates for stage in plan.stages.values()),
                 family=self._first_stage(plan) if may_share else "",
                 published={
@@ -120,8 +128,10 @@ class Design:
         """Return the study's manifest, and its files by name: spec.yaml and the data that it reads."""
         hashes = {name: hashlib.sha256(content).hexdigest() for name, content in self.contents.items()}
         engine = {"backend": self.engine.backend, "dtype": self.engine.dtype}
-        names = [(condition.name, condition.varied) for condition in self.conditions]
-        identity = hashlib.sha256(json.dumps([names, self.documents, hashes, engine]).encode()).hexdigest()
+        conditions = sorted(
+            (c.name, c.varied, document) for c, document in zip(self.conditions, self.documents, strict=True)
+        )
+        identity = hashlib.sha256(json.dumps([conditions, sorted(hashes.items()), engine]).encode()).hexdigest()
         spec = as_yaml(self._document() | {PROVENANCE: engine | {"versions": versions(), "sha256": hashes}}).encode()
         manifest = Manifest(
             format=FORMAT,

@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from safetensors import SafetensorError, safe_open
 
 from netspec.data.store import Store
 from netspec.data.weight_files import read_tensors, tensor_bytes
@@ -35,6 +36,7 @@ class Condition:
     name: str  # of its variant in spec.yaml, and of its folder under networks/
     variant: str
     varied: dict[str, str]  # by path
+    stages: list[str]
     updates: int
     family: str  # conditions of one family have the same first stage
     published: dict[str, dict[str, str]]  # by claim, then by the claim's own conditions
@@ -97,6 +99,16 @@ class RunFolder:
 
     def is_finished(self, condition: Condition, seed: int) -> bool:
         return (self.path / self.network_file(condition, seed, RESULTS)).exists()
+
+    def broken_weights(self, condition: Condition, seed: int) -> Path | None:
+        """Return a finished network's weights file that is missing or cut short, if it has one."""
+        for name in (*(f"after-{stage}.safetensors" for stage in condition.stages[:-1]), WEIGHTS):
+            path = self.path / self.network_file(condition, seed, name)
+            try:
+                safe_open(path, "numpy")
+            except (OSError, SafetensorError):
+                return None if self.results(condition, seed).divergence else path
+        return None
 
     def finished_seeds(self, condition: Condition) -> list[int]:
         results = (self.path / "networks" / condition.name).glob(f"*/{RESULTS}")
@@ -193,7 +205,7 @@ class RunFolder:
         )
         if in_the_way := [shown(path) for path in wanted if path.exists() and path not in ours]:
             raise InputError(
-                f"netspec did not write {listing(in_the_way)}, and will not overwrite that. Choose another --out."
+                f"netspec did not write {listing(in_the_way)} as it is now, and leaves it be. Choose another --out."
             )
         return [*partials, *ours]
 
@@ -207,12 +219,30 @@ class RunFolder:
 
     def _written_files(self, manifest: Manifest) -> list[Path]:
         """The manifest comes last, so that a removal that is cut short can be finished."""
-        patterns = (RESULTS, CHECKPOINT, WEIGHTS, "after-*.safetensors", f".*{PARTIAL_SUFFIX}")
-        folders = [self.path / "networks" / Path(condition.name).name for condition in manifest.conditions]
-        networks = [path for folder in folders for pattern in patterns for path in folder.glob(f"[0-9]*/{pattern}")]
-        data = [self.path / "data" / Path(name).name for name in manifest.sha256 if name != SPEC_FILE]
-        others = (self.path / name for name in (FIGURE_LIST, *TABLE_FILES, REPORT_FILE, SPEC_FILE, MANIFEST_FILE))
-        return [*networks, *data, *self.figure_files(), *others]
+        networks = [
+            path
+            for condition in manifest.conditions
+            for name in (
+                RESULTS,
+                CHECKPOINT,
+                WEIGHTS,
+                f".*{PARTIAL_SUFFIX}",
+                *(f"after-{s}.safetensors" for s in condition.stages),
+            )
+            for path in (self.path / "networks" / Path(condition.name).name).glob(f"[0-9]*/{name}")
+        ]
+        # A spec or a data file that has been edited is the user's now.
+        inputs = [
+            self.path / name
+            for name in manifest.sha256
+            if ".." not in Path(name).parts and self._is_as_written(name, manifest)
+        ]
+        others = (self.path / name for name in (FIGURE_LIST, *TABLE_FILES, REPORT_FILE, MANIFEST_FILE))
+        return [*networks, *inputs, *self.figure_files(), *others]
+
+    def _is_as_written(self, name: str, manifest: Manifest) -> bool:
+        path = self.path / name
+        return path.is_file() and hashlib.sha256(read_bytes(path, None)).hexdigest() == manifest.sha256[name]
 
     def _remove_all(self, paths: list[Path]) -> None:
         for path in paths:
@@ -226,8 +256,7 @@ class RunFolder:
     def _check_unedited(self, files: Mapping[str, bytes]) -> None:
         """Networks are trained from the folder's own spec and data, so those must still be the study's."""
         for name, content in files.items():
-            stored = read_bytes(self.path / name, None)
-            if stored != content and hashlib.sha256(stored).hexdigest() != self.manifest.sha256[name]:
+            if not self._is_as_written(name, self.manifest) and read_bytes(self.path / name, None) != content:
                 raise InputError(
                     f'"{shown(self.path / name)}" has been edited since the study began. Move it away, and the same '
                     "command writes it again."

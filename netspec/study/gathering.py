@@ -43,9 +43,13 @@ class _Setting:
     def gather(self, seeds: Collection[int] | None, into: Summary) -> None:
         finished = [set(self.folder.finished_seeds(condition)) for condition in self.conditions]
         for seed in sorted(seed for seed in set().union(*finished) if seeds is None or seed in seeds):
-            sources = [self._network(number, seed) for number, done in enumerate(finished) if seed in done]
+            run = {
+                self.conditions[n].variant: self._network(n, seed) for n, done in enumerate(finished) if seed in done
+            }
+            model = next(filter(None, run.values()), None)
+            sources = None if model is None else [source or model.without_values(name) for name, source in run.items()]
             for claim in self.by_variant.values():
-                self._emit_claim(claim.add(seed, None if None in sources else [source for source in sources if source]))
+                self._emit_claim(claim.add(seed, sources))
         for claim in (
             *(claim for summary in self.summaries for claim in summary.claims.values()),
             *self.by_variant.values(),

@@ -76,7 +76,8 @@ def _check_same_training(old: Spec, new: Spec, seed: int, saved: RunFolder) -> N
 
 def retest_networks(saved: RunFolder, folder: RunFolder) -> None:
     engine = Engine.chosen(folder.manifest.backend, folder.manifest.dtype)
-    for old, new in zip(saved.manifest.conditions, folder.manifest.conditions, strict=True):
+    by_name = {condition.name: condition for condition in folder.manifest.conditions}
+    for old, new in ((condition, by_name[condition.name]) for condition in saved.manifest.conditions):
         for seed in (seed for seed in saved.finished_seeds(old) if not folder.is_finished(new, seed)):
             record, plan = saved.results(old, seed), Plan(folder.spec(new), seed, folder.store)
             finished = plan.stage_names[: 1 + len(record.losses) - bool(record.divergence)]

@@ -1,11 +1,13 @@
 """The unit of work in a study: the networks of one seed that begin with the same stage."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from netspec.study.folder import Condition, RunFolder
+from netspec.errors import shown
+from netspec.study.folder import RESULTS, Condition, RunFolder
 from netspec.training.course import Course, Trained
 from netspec.training.engine import Engine
 from netspec.training.plan import Plan
@@ -28,6 +30,9 @@ def jobs_left(folder: RunFolder, seeds: Sequence[int], workers: int) -> list[Job
     families: dict[tuple[int, str], list[Condition]] = {}
     for seed in seeds:
         for condition in folder.manifest.conditions:
+            if folder.is_finished(condition, seed) and (broken := folder.broken_weights(condition, seed)):
+                logging.getLogger("netspec").warning('"%s" is missing or damaged, so it is made again.', shown(broken))
+                folder.remove(folder.network_file(condition, seed, RESULTS))
             if not folder.is_finished(condition, seed):
                 families.setdefault((seed, condition.family), []).append(condition)
     pieces = math.ceil(workers / max(1, len(families)))

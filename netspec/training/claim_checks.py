@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netspec.analysis.observations import Source, check_conditions, observe
+from netspec.analysis.observations import Source, check_conditions, check_variant, observe
 from netspec.data.materials import Materials
 from netspec.errors import InputError
 from netspec.spec.claims import Claim
@@ -12,7 +12,7 @@ from netspec.spec.tree import place
 from netspec.training.plan import Plan
 
 
-def check_claims(plan: Plan, variants: Sequence[str]) -> None:
+def check_claims(plan: Plan, variants: Sequence[str] | None) -> None:
     for name, claim in plan.spec.claims.items():
         for written, (test, measure) in zip(claim.of, claim.measures, strict=True):
             if not _has_one_value_per_item(plan, test, measure):
@@ -21,6 +21,8 @@ def check_claims(plan: Plan, variants: Sequence[str]) -> None:
                     "`at: last`, `at: mean` or a window; for a whole layer, use `kind: mean`.",
                     place(written),
                 )
+        for variant in claim.where.get("variant", ()):
+            check_variant(f'claim "{name}"', variant, variants, variant)
         if "variant" in claim.where and plan.spec.variant not in claim.where["variant"]:
             continue
         source = Source(plan.spec.variant, plan.stage_names, {key: plan.blank_series(*key) for key in claim.measures})

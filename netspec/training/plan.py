@@ -183,6 +183,9 @@ class Plan:
                     f'no stage trains "{name}". If that is meant, mark it `frozen: true`.',
                     place(link.name) or link.weights.place(),
                 )
+        for presentation in (*self.spec.stages.values(), *self.spec.tests.values()):
+            for layer in presentation.noise.keys() & presentation.inputs.keys():
+                yield Fault(f'noise has no effect on "{layer}" while it is clamped.', presentation.place("noise"))
         for plan in self.stages.values():
             delays = plan.scope.delays_from(plan.stage.inputs)
             tick = np.arange(plan.items.first_moment[-1]) - np.repeat(plan.items.first_moment[:-1], plan.items.lengths)

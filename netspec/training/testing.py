@@ -138,6 +138,14 @@ def _read(instrument: Instrument, recording: Recording, place_of_item: Array) ->
         return [reading]
     # A time course is averaged tick by tick, or event by event; anything else has one value for each group.
     blank, by = np.full(len(item), BLANK), measure.per if measure.at == "every" else None
+    if measure.event is not None:  # line the items up on that event
+        items = instrument.items
+        tick = (
+            1
+            + (opening := windows.moments[windows.starts[first:stop]])
+            - items.first_moment_of_event[items.event_of_moment[opening]]
+        )
+        by = "tick" if by == "tick" else None
     timing = {"event": event if by == "event" else blank, "tick": tick if by == "tick" else blank}
     return [_summed(reading | timing | {"count": np.ones(len(item))})]
 

@@ -86,7 +86,8 @@ def damaged(
         amount = damage.severities[severity % len(damage.severities)]
         if damage.kind == "remove" and name in network.layers:
             alive = present.get(name, np.ones((1, network.size(name)), bool))
-            present[str(name)] = _without(alive, amount, stream(seed, "lesion", *key, name))
+            alive = _without(alive, amount, stream(seed, "lesion", *key, name))
+            _remove_units(network, str(name), alive, Connections(weights, present))
             continue
         for link in network.weights_at(name):
             random, old = stream(seed, "lesion", *key, name, link.name), weights[link.name]
@@ -99,3 +100,15 @@ def damaged(
                 old.dtype
             )
     return Connections(weights, present)
+
+
+def _remove_units(network: Network, layer: str, alive: Array, connections: Connections) -> None:
+    """A removed unit's copies and outgoing weights go with it, so that saved weights show the damage too."""
+    weights, present = connections.weights, connections.present
+    present[layer] = alive & present.get(layer, True)
+    for link in network.outgoing(layer):
+        if link.is_weighted:
+            present[str(link.name)] = alive.T & present.get(link.name, np.ones(link.shape, bool))
+            weights[link.name] = np.where(alive.T, weights[link.name], 0)
+        else:
+            _remove_units(network, link.target, alive, connections)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.support.running import run
+from tests.support.running import run, small
 
 RANDOM = np.random.default_rng(1)
 ITEM = RANDOM.normal(0, 5, 12)
@@ -119,3 +119,39 @@ def test_a_tables_own_item_column_can_pair_the_rows():
     document = spec({"by": "level", "within": "item", "expect": "high > low"})
     document["data"]["items"]["each"] = {"item": "$pair"}
     assert run(document).claims[["verdict", "n"]].values.tolist() == [["pass", 12]]
+
+
+def test_variants_are_paired_by_the_items_names_whatever_their_order():
+    louder = {"projections.x -> y.init.constant": 1.01, "data.items.shuffle": True}
+    document = spec(
+        {"by": "variant", "expect": "louder > base"}, {"a": np.arange(5.0, 15)}, variants={"louder": {"set": louder}}
+    )
+    document["data"]["items"]["each"] = {"name": "item $pair"}
+    assert run(document, variant="all").claims.verdict.tolist() == ["pass"]
+
+
+def test_naming_a_stage_takes_its_last_test_and_a_severity_may_be_spelled_any_way():
+    along = {"tests__recall__every": 5, "tests__recall__lesion": {"hidden -> output": {"scale": [1, 0]}}}
+    claims = {
+        name: {"of": "recall.response", "expect": "mean >= 0", "where": where | {"severity": "1.0"}}
+        for name, where in (
+            ("plain", {}),
+            ("staged", {"stage": "learn"}),
+            ("last", {"update": "2e1"}),
+            ("first", {"update": 5}),
+        )
+    }
+    plain, staged, last, first = run(small(**along, claims=claims)).claims.estimate
+    assert plain == staged == last != first
+
+
+def test_a_variant_that_diverges_leaves_claims_about_the_others_standing():
+    variants = {name: {"set": {"stages.learn.optimizer.rate": rate}} for name, rate in (("wild", 1e4), ("slow", 0.001))}
+    claims = {"c": {"of": "recall.response", "by": "variant", "expect": ["base ~ slow", "base ~ wild"], "alpha": 1e-9}}
+    document = small(
+        layers__output__activation="linear", stages__learn__loss="squared_error", stages__learn__optimizer__rate=0.01
+    ).source
+    assert run(document | {"variants": variants, "claims": claims}, variant="all").claims.expect_verdict.tolist() == [
+        "pass",
+        "undecided",
+    ]

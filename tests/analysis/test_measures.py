@@ -154,3 +154,9 @@ def test_silhouette_compares_each_items_pattern_with_its_own_and_the_other_group
     own, other = distances[0, 2], distances[[0, 2], 1]
     first, third = (other - own) / np.maximum(other, own)
     assert rows["value"] == pytest.approx([first, 0, third])
+
+
+def test_averaging_within_an_event_lines_the_items_up_on_it():
+    rows, (first, second, third) = measured({"kind": "mean", "layer": "hidden", "average_by": "group", "event": "last"})
+    assert rows["value"] == pytest.approx([*(first[-2:] + third[-2:]).mean(axis=1) / 2, *second.mean(axis=1)])
+    assert rows["tick"].tolist() == [1, 2, 1, 2]

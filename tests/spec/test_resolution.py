@@ -144,3 +144,35 @@ def test_checking_loads_no_compiler():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "networkx" in loaded
     assert not {"numba", "llvmlite", "matplotlib", "pandas", "scipy"} & set(loaded)
+
+
+def test_a_loss_that_gives_only_its_scale_keeps_the_kind_from_the_defaults_or_the_stage():
+    targets = {"output": "y", "hidden": 0}
+    spec = small(
+        defaults={"stage": {"loss": "squared_error"}},
+        stages__learn__targets=targets,
+        stages__learn__loss={"hidden": {"scale": 0.5}},
+        tests__recall__targets=targets,
+        tests__recall__loss={"scale": 2},
+    )
+    network, (test,) = Network(spec), spec.occasions(spec.tests["recall"]).values()
+    assert [network.loss(spec.stages["learn"], layer) for layer in targets] == [
+        ("squared_error", 1),
+        ("squared_error", 0.5),
+    ]
+    assert network.loss(test, "hidden") == ("squared_error", 2)
+
+
+def test_defaults_that_do_not_fit_a_stage_or_test_are_left_out():
+    defaults = {"stage": {"optimizer": {"momentum": 0.9}, "force": ["hidden"]}, "test": {"every": 2}}
+    spec = small(
+        defaults=defaults, stages__learn__optimizer={"kind": "rprop", "rate": 0.1}, tests__recall__after="start"
+    )
+    assert (spec.stages["learn"].force, spec.tests["recall"].every) == ([], None)
+
+
+def test_two_levels_of_a_factor_cannot_meet_through_extends():
+    path = write(SMALL + "variants: {a: {factor: f}, b: {extends: a, factor: g}, c: {factor: f}}")
+    assert variant_names(read_origin(path).document, ["all"]) == ["base", "b", "a", "a+b", "c"]
+    with pytest.raises(netspec.InputError, match='"c", "a" cannot be combined'):
+        netspec.load(path, "c+b")

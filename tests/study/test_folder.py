@@ -53,7 +53,7 @@ def test_the_command_writes_the_documented_files_and_python_gives_the_same(capsy
 
 
 def test_a_label_stays_text_in_the_csv_and_as_typed_in_python():
-    labels = ["=1+1", "-2", "@a", "007", "null", "<b>", 'say "x", y', "\u8a9e"]
+    labels = ["=1+1", "-2", "@a", "007", "null", "", "<b>", 'say "x", y', "\u8a9e"]
     study = run(small(data__items={"rows": [{"x": [0, 1], "y": 1, "kind": label} for label in labels]}), out="out")
     assert study.measures.kind.tolist() == labels
     assert [row["kind"] for row in rows("out/measures.csv")] == ["'=1+1", "-2", "'@a", *labels[3:]]
@@ -169,7 +169,7 @@ def test_overwrite_removes_only_what_netspec_wrote():
     run(small(), out="out", seeds=2, report=True)
     mine = {
         name: write("mine", f"out/{name}").read_bytes()
-        for name in ("notes.txt", "figures/mine.svg", "networks/base/1/why.txt")
+        for name in ("notes.txt", "figures/mine.svg", "networks/base/1/after-mine.safetensors")
     }
     run(small(layers__hidden__size=5), out="out", overwrite=True)
     run(small(layers__hidden__size=5), out="fresh")
@@ -234,3 +234,31 @@ def test_a_folder_of_format_1_opens_whole_and_repeats():
     np.testing.assert_allclose(repeated.measures.value, stored.measures.value, rtol=1e-9)
     for name, weights in stored.weights("noisy", seed=1, after="first").items():
         np.testing.assert_allclose(repeated.weights("noisy", seed=1, after="first")[name], weights, rtol=1e-9)
+
+
+def test_a_folders_own_spec_and_another_order_of_variants_continue_it(trained):
+    claim = "claims: {c: {of: recall.response, by: variant, expect: [direct > longer]}}\n"
+    run(write(SMALL + VARIANTS + claim), variant="base,direct", out="out")
+    run("spec.yaml", variant="direct,base", out="out")
+    run("out/spec.yaml", variant="all", out="out")
+    assert len(trained) == 2
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-4])])
+def test_lost_weights_are_named_and_made_again(capsys, damage):
+    run(small(), out="out")
+    before = contents("out")
+    damage(Path("out/networks/base/0/weights.safetensors"))
+    assert (
+        'weights.safetensors" is missing or damaged'
+        in command(capsys, "run", "spec.yaml", "--out", "out", "--no-report")[2]
+    )
+    assert contents("out") == before
+
+
+def test_overwrite_spares_a_folders_spec_once_it_has_been_edited():
+    run(small(), out="out")
+    edited = Path("out/spec.yaml").read_text().replace("updates: 20", "updates: 30  # mine")
+    with pytest.raises(netspec.InputError, match='did not write "out/spec.yaml"'):
+        run(write(edited, "out/spec.yaml"), out="out", overwrite=True)
+    assert Path("out/spec.yaml").read_text() == edited

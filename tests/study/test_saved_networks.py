@@ -107,3 +107,11 @@ def test_noise_has_its_sd_and_is_fresh_for_every_item_and_tick():
     noise = values(record_of(spec), "t", "y")
     assert len(set(noise)) == len(noise) == 4000
     assert (noise.mean(), noise.std()) == pytest.approx((0, 0.3), abs=0.015)
+
+
+def test_saved_weights_carry_a_stages_lesion_with_them(saved):
+    start = {"defaults": {"projection": {"init": {"file": "out/networks/hurt/0/weights.safetensors"}}}, "stages": {}}
+    assert (
+        run("spec.yaml", set=start).measures.value.tolist()
+        == saved.measures.query("variant == 'hurt' and seed == 0").value.tolist()
+    )

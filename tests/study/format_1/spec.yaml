@@ -7,9 +7,9 @@ layers:
     activation: {kind: logistic, gain: 1.0}
     flat_spot: 0.0
     bias: {init: {range: 0.1}, frozen: false}
+    initial: 0.5
     dt: 0.5
     integrate: output
-    initial: 0.5
     level: hidden
   context: {size: 4, initial: 0.5, level: context}
   output:
@@ -17,9 +17,9 @@ layers:
     activation: {kind: logistic, gain: 1.0}
     flat_spot: 0.0
     bias: {init: {range: 0.1}, frozen: false}
+    initial: 0.5
     dt: 1.0
     integrate: output
-    initial: 0.5
     level: output
 projections:
   input -> hidden:
@@ -39,8 +39,23 @@ codes:
 stages:
   first:
     data: items
-    inputs: {input: {column: words, code: forms, split: words, as: events, ahead: 0}}
-    targets: {output: {column: words, code: meanings, split: words, as: events, ahead: 1}}
+    inputs:
+      input:
+        column: words
+        code: forms
+        split: words
+        as: events
+        ahead: 0
+        only_active: false
+    targets:
+      output:
+        column: words
+        code: meanings
+        split: words
+        as: events
+        ahead: 1
+        only_active: false
+    loss: {output: {kind: cross_entropy, scale: 1.0}}
     zero_error_radius: 0.0
     target_radius: 0.0
     ticks: 1
@@ -52,11 +67,25 @@ stages:
     order: permuted
     frequency: count
     optimizer: {kind: bounded, rate: 0.2, count_frozen: false, momentum: 0.9, weight_decay: 0.0}
-    loss: {output: {kind: cross_entropy, scale: 1.0}}
   second:
     data: items
-    inputs: {input: {column: words, code: forms, split: words, as: events, ahead: 0}}
-    targets: {output: {column: words, code: meanings, split: words, as: events, ahead: 1}}
+    inputs:
+      input:
+        column: words
+        code: forms
+        split: words
+        as: events
+        ahead: 0
+        only_active: false
+    targets:
+      output:
+        column: words
+        code: meanings
+        split: words
+        as: events
+        ahead: 1
+        only_active: false
+    loss: {output: {kind: cross_entropy, scale: 1.0}}
     zero_error_radius: 0.0
     target_radius: 0.0
     ticks: 1
@@ -69,22 +98,35 @@ stages:
     order: sampled
     frequency: count
     optimizer: {kind: adam, rate: 0.05, beta1: 0.9, beta2: 0.999, epsilon: 1e-08, weight_decay: 0.0}
-    loss: {output: {kind: cross_entropy, scale: 1.0}}
 tests:
   look:
     data: items
-    inputs: {input: {column: words, code: forms, split: words, as: events, ahead: 0}}
-    targets: {output: {column: words, code: meanings, split: words, as: events, ahead: 1}}
+    inputs:
+      input:
+        column: words
+        code: forms
+        split: words
+        as: events
+        ahead: 0
+        only_active: false
+    targets:
+      output:
+        column: words
+        code: meanings
+        split: words
+        as: events
+        ahead: 1
+        only_active: false
+    loss: {output: {kind: cross_entropy, scale: 1.0}}
     zero_error_radius: 0.0
     target_radius: 0.0
     ticks: 1
     grace: 0
     reset: true
     lesion: {hidden: {remove: [0.0, 0.5]}}
+    after: second
     repeats: 1
     measures: {error: {kind: error, layer: output, at: mean}}
-    after: second
-    loss: {output: {kind: cross_entropy, scale: 1.0}}
 claims:
   worse:
     of: [look.error]
@@ -99,8 +141,23 @@ variants:
     set:
       stages.first:
         data: items
-        inputs: {input: {column: words, code: forms, split: words, as: events, ahead: 0}}
-        targets: {output: {column: words, code: meanings, split: words, as: events, ahead: 1}}
+        inputs:
+          input:
+            column: words
+            code: forms
+            split: words
+            as: events
+            ahead: 0
+            only_active: false
+        targets:
+          output:
+            column: words
+            code: meanings
+            split: words
+            as: events
+            ahead: 1
+            only_active: false
+        loss: {output: {kind: cross_entropy, scale: 1.0}}
         zero_error_radius: 0.0
         target_radius: 0.0
         ticks: 1
@@ -113,7 +170,6 @@ variants:
         order: permuted
         frequency: count
         optimizer: {kind: bounded, rate: 0.2, count_frozen: false, momentum: 0.9, weight_decay: 0.0}
-        loss: {output: {kind: cross_entropy, scale: 1.0}}
 provenance:
   backend: numpy
   dtype: float64

@@ -5,6 +5,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+# What users of Lens, Mesh and PyTorch will write, where the nearest spelling would mislead or there is none.
+_OTHERS_WORDS = {
+    "dougsmomentum": "bounded", "steepest": "momentum", "sgd": "momentum", "sigmoid": "logistic", "epochs": "passes",
+    "learningrate": "rate", "lr": "rate", "units": "size", "mse": "squared_error", "sumofsquares": "squared_error",
+}  # fmt: skip
+
 
 def shown(path: Path) -> str:
     """Return a path as messages show it: relative, if it lies under the working folder."""
@@ -58,7 +64,7 @@ def raise_faults(faults: Iterable[Fault]) -> None:
         raise InputError(*distinct[0], more=distinct[1:])
 
 
-def listing(names: Iterable[str], most: int = 12) -> str:
+def listing(names: Iterable[str], most: int = 24) -> str:
     """Return the names quoted and joined, cut short if there are many."""
     quoted = [f'"{name}"' for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
@@ -70,6 +76,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     choices = [str(choice) for choice in known]
     by_lower_case = {choice.lower(): choice for choice in choices}
     message = f'no {kind} is called "{name}".'
+    if (ours := _OTHERS_WORDS.get(name.lower().replace("_", ""))) in choices:
+        return f'{message} Did you mean "{ours}"?'
     if near := difflib.get_close_matches(name.lower(), by_lower_case, n=1):
         return f'{message} Did you mean "{by_lower_case[near[0]]}"?'
     return f"{message} The choices are {listing(choices)}." if choices else message

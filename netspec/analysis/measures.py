@@ -37,7 +37,12 @@ class Instrument:
     @cached_property
     def candidates(self) -> Candidates:
         own = self.items.targets[self.measure.layer].vectors
-        return Candidates(own if self.among is None else self.among, self.measure.metric)
+        return Candidates(own if self.among is None else self.among, self.measure.metric or "cosine")
+
+    def has_timed_out(self, values: Array) -> bool:
+        """Tell whether a `settle` gave any item its last tick, which is all that it can give one that never settles."""
+        is_per_item = self.measure.kind == "settle" and len(values) == len(self.windows)
+        return is_per_item and bool((values == np.diff(self.windows.starts)).any())
 
     def targets(self, moments: Array) -> Array:
         patterns = self.items.targets[self.measure.layer]

@@ -19,6 +19,7 @@ from netspec.spec.tree import place
 
 # Every item is measured at each level of these, so they pair rows by item unless `within` says otherwise.
 _REPEATED = ("variant", "measure", "stage", "update", "severity")
+_VALUE, _ITEM, _STAGE = " value", " item", " stage"  # no label starts with a space
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,22 @@ def observe(name: str, claim: Claim, sources: Sequence[Source]) -> Observations:
             series = source.series[key]
             series = series if "update" in named else series.last_occasion(of_each_stage="stage" in named)
             labels = {column: _label(name, column, written, series, source, claim) for column, written in named.items()}
-            pieces.append(labels | {"": series.columns["value"], " ": series.identities()})
+            pieces.append(
+                labels | {_VALUE: series.columns["value"], _ITEM: series.identities(), _STAGE: series.columns["stage"]}
+            )
     columns = {key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}
-    kept = matching(columns, claim.where, len(columns[""]), f'claim "{name}"')
-    values, item, columns = columns[""][kept], columns[" "][kept], {key: columns[key][kept] for key in named}
+    kept = matching(columns, claim.where, len(columns[_VALUE]), f'claim "{name}"')
+    if (
+        "update" in named
+        and claim.by != "stage"
+        and len(claim.of) == 1
+        and len(set(columns[_STAGE][kept].tolist())) > 1
+    ):
+        message = (
+            "updates count within a stage, and this test runs in several. Choose one, with `where: {stage: NAME}`."
+        )
+        raise InputError(f'claim "{name}": {message}', place(named["update"]))
+    values, item, columns = columns[_VALUE][kept], columns[_ITEM][kept], {key: columns[key][kept] for key in named}
     # Whatever the claim does not tell apart, such as an item's repeated lesions, is averaged.
     told_apart = [key for key in named if key in (claim.by, *(trend.names[0] for trend in trends))]
     _, unit = distinct_rows(np.column_stack([numbered(item)[1], *(numbered(columns[key])[1] for key in told_apart)]))

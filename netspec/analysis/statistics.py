@@ -172,4 +172,6 @@ def correlation(x: Array, y: Array, rank: bool = False) -> Outcome:
 def slope(x: Array, y: Array) -> float:
     if _is_flat(x, _scale(x)) or not np.isfinite(y).all():
         return NAN
+    if _is_flat(y, _scale(y)):
+        return 0.0  # and not the rounding error, which a test across networks would take for data
     return float((x - x.mean()) @ (y - y.mean()) / ((x - x.mean()) ** 2).sum())

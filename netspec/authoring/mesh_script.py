@@ -140,6 +140,10 @@ class Script:
         match words:
             case ["createNetwork", name, "ffn" | "srn" | "rnn" as kind] if not self.kind:
                 self.name, self.kind = as_name(name), kind
+            case _ if not self.kind:
+                raise InputError(
+                    "expected `createNetwork NAME ffn|srn|rnn`. Only Mesh scripts convert; data files go under `data`."
+                )
             case ["createGroup", name, size] if size.isdigit():
                 self.groups[as_name(name)] = Group(int(size))
             case ["createBiasGroup", name]:

@@ -1,5 +1,6 @@
 """Reading the options that several commands share."""
 
+import re
 from argparse import Namespace
 from collections.abc import Sequence
 
@@ -16,6 +17,8 @@ def assignments(option: str, texts: Sequence[str], template: str = "{}") -> dict
         (path, equals, value), source = text.partition("="), f"{option} {text}"
         if not equals or not path.strip():
             raise InputError(f"write this as PATH={'A,B' if option == '--vary' else 'VALUE'}.", Position(source))
+        if option == "--vary" and re.search(r"\d,0\d+(,|$)", value):
+            raise InputError("commas separate the values here, so write a decimal point in each.", Position(source))
         if path.strip() in found:
             raise InputError(f'"{path.strip()}" is given twice.', Position(source))
         found[Text(path.strip(), Position(source))] = parse(template.format(value), source, numbered=False)

@@ -250,7 +250,8 @@ def _coded(columns: list[Column], code: Code, binding: Binding, size: int) -> Se
     for cell, rows in enumerate(cells):
         if len(rows) > slots:
             column.fail(
-                cell, f'"{column.cells[cell]}" needs {len(rows)} slots of {code.size} units; the layer has {slots}.'
+                cell,
+                f'"{column.cells[cell]}" fills {len(rows)} slots: its layer needs {len(rows) * code.size} units.',
             )
     filled = np.array([rows + [blank] * (slots - len(rows)) for rows in cells])
     return _held(column, padded[filled].reshape(len(cells), -1))

@@ -1,5 +1,6 @@
 """Figures of measures and of learning."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from netspec.report.profiles import NETWORKS_SHOWN, Profile, Tally
-from netspec.report.style import Drawing, colour, legend_beside, line_style, panels
+from netspec.report.style import Drawing, colour, legend_beside, line_style, panels, top_right
 from netspec.report.summary import ConditionSummary, Summary
 from netspec.spec.fields import NUMBER
 
@@ -26,6 +27,11 @@ def measure_drawings(summary: Summary) -> Iterator[Drawing]:
             yield from (_along(path, key, conditions) for path in conditions[0].varied)
         elif len(conditions) > 1 or len(conditions[0].seeds) > 1 or conditions[0].profiles[key].grouping:
             yield _bars(key, conditions[:MOST_CONDITIONS])
+
+
+def _lines(title: str) -> str:
+    """Put each varied setting on a line of its own, with only the end of its path."""
+    return "\n".join(re.sub(r"^[^=]*\.(?=[^.=]+\.[^.=]+=)", "", part) for part in re.split(r", (?=[^,]*=)", title))
 
 
 def _spread(conditions: Sequence[ConditionSummary], shown_as: str) -> str:
@@ -69,7 +75,7 @@ def _bars(key: Key, conditions: Sequence[ConditionSummary]) -> Drawing:
         )
     else:
         axes.set_xticks([])
-    axes.set_ylabel(key[1])
+    axes.set_ylabel(conditions[0].profiles[key].title)
     if len(groups) > 1:
         order = [name for name in dict.fromkeys([*groups, "published"]) if name in marks]
         legend_beside(axes, {name: marks[name] for name in order}, conditions[0].profiles[key].grouping)
@@ -87,18 +93,25 @@ def _band(axes: Axes, number: int, places: Sequence[float], tallies: Sequence[Ta
 
 def _courses(key: Key, conditions: Sequence[ConditionSummary]) -> Drawing:
     groups = list(dict.fromkeys(group for condition in conditions for group in condition.profiles[key].cells))
-    figure, all_axes = panels(len(conditions))
+    figure, all_axes = panels(len(conditions), height=2.2 + 0.25 * len(conditions[0].varied))
     lines = {}
     for axes, condition in zip(all_axes, conditions, strict=True):
         profile: Profile = condition.profiles[key]
         for group, cells in profile.cells.items():
             lines[group] = _band(axes, groups.index(group), sorted(cells), [cells[place] for place in sorted(cells)])
-        axes.set(xlabel=profile.axis or "", title=condition.title if len(conditions) > 1 else "")
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=profile.axis != "severity"))
-    all_axes[0].set_ylabel(key[1])
+        axes.set(xlabel=profile.axis_title, title=_lines(condition.title) if len(conditions) > 1 else "")
+        for end in profile.stage_ends:
+            axes.axvline(end, color="#999999", linestyle=":", linewidth=0.8)
+        if profile.axis == "severity" and len(places := sorted(next(iter(profile.cells.values())))) <= 8:
+            axes.set_xticks(places, [f"{place:g}" for place in places])
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=profile.axis != "severity"))
+    all_axes[0].set_ylabel(conditions[0].profiles[key].title)
     if len(groups) > 1:
-        legend_beside(all_axes[:3][-1], lines, conditions[0].profiles[key].grouping)
-    return Drawing("-".join(key), f"{'.'.join(key)}. {_spread(conditions, 'Bands show')}", figure)
+        legend_beside(top_right(all_axes), lines, conditions[0].profiles[key].grouping)
+    return Drawing(
+        "-".join(key), f"{'.'.join(key)}{conditions[0].profiles[key].note}. {_spread(conditions, 'Bands show')}", figure
+    )
 
 
 def _sweeps(path: str, conditions: Sequence[ConditionSummary]) -> dict[str, list[ConditionSummary]]:
@@ -114,7 +127,7 @@ def _label_sweep(axes: Axes, path: str, title: str, sweep: Sequence[ConditionSum
     """Settings stand evenly spaced, in the order given, as they need not be numbers."""
     places = range(0, len(sweep), 1 + len(sweep) // 9)
     axes.set_xticks(places, [sweep[place].varied[path] for place in places])
-    axes.set(xlabel=".".join(path.split(".")[-3:]), title=title)
+    axes.set(xlabel=".".join(path.split(".")[-3:]), title=_lines(title))
 
 
 def _along(path: str, key: Key, conditions: Sequence[ConditionSummary]) -> Drawing:
@@ -130,9 +143,9 @@ def _along(path: str, key: Key, conditions: Sequence[ConditionSummary]) -> Drawi
             }
             lines[group] = _band(axes, number, list(cells), list(cells.values()))
         _label_sweep(axes, path, title, sweep)
-    all_axes[0].set_ylabel(key[1])
+    all_axes[0].set_ylabel(conditions[0].profiles[key].title)
     if len(groups) > 1:
-        legend_beside(all_axes[:3][-1], lines, conditions[0].profiles[key].grouping)
+        legend_beside(top_right(all_axes), lines, conditions[0].profiles[key].grouping)
     name = f"{'-'.join(key)}-along-{list(conditions[0].varied).index(path) + 1}"
     return Drawing(name, f"{'.'.join(key)} along {path}. {_spread(conditions, 'Bands show')}", figure)
 
@@ -153,7 +166,7 @@ def claim_drawings(summary: Summary) -> Iterator[Drawing]:
                 )
             _label_sweep(axes, path, title, sweep)
         all_axes[0].set(ylabel="share of networks that pass", ylim=(-0.05, 1.05))
-        legend_beside(all_axes[:3][-1], lines, "claim")
+        legend_beside(top_right(all_axes), lines, "claim")
         yield Drawing(f"claims-along-{order}", f"The claims along {path}.", figure)
 
 
@@ -174,7 +187,7 @@ def learning_drawings(summary: Summary) -> Iterator[Drawing]:
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     all_axes[0].set_ylabel("loss, summed over the batch")
     if len(conditions) > 1:
-        legend_beside(all_axes[:3][-1], lines)
+        legend_beside(top_right(all_axes), lines)
     yield Drawing(
         "learning",
         f"Learning curves: a line per network (at most {NETWORKS_SHOWN}), averaged in up to 200 bins.",

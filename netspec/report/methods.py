@@ -226,7 +226,7 @@ def _stage(network: Network, plan: StagePlan) -> Iterator[str]:
         period = plural(schedule.period(plan.order.updates), "update")
         yield f"The rate was multiplied by {schedule.factor:g} every {period}."
     if stage.freeze:
-        yield f"The weights into or of {series(stage.freeze)} were frozen."
+        yield f"Learning was turned off for {series(stage.freeze)}."
     if stage.stop_below:
         yield f"Training stopped early if a batch's loss fell below {stage.stop_below:g}."
 
@@ -267,7 +267,7 @@ def _test(plan: Plan, name: str) -> Iterator[str]:
         + "."
     )
     yield from _presentation(test)
-    yield f"It measured {'; '.join(_measure(key, measure) for key, measure in test.measures.items())}."
+    yield f"It measured {'; '.join(_measure(key, one.measure) for key, one in run.instruments.items())}."
 
 
 def _claim(name: str, claim: Claim) -> str:

@@ -51,17 +51,27 @@ class Profile:
 
     axis: str | None  # update, severity, event or tick
     grouping: str | None
+    title: str
+    averaged_over: list[str]  # the other axes that the measure has
+    stage_ends: list[float] = field(default_factory=list)  # along an axis of updates, on which stages lie end to end
     cells: dict[str, dict[float, Tally]] = field(default_factory=dict)
+
+    @property
+    def axis_title(self) -> str:
+        return f"{self.axis or ''}{', counted over all stages' * bool(self.stage_ends)}"
+
+    @property
+    def note(self) -> str:
+        return "".join(f", averaged over every {axis}" for axis in self.averaged_over)
 
     @staticmethod
     def suited_to(series: Series, spec: Spec) -> Profile:
         test = spec.tests[series.test]
         measure, columns = test.measures[series.measure], series.columns
-        candidates = {
-            "update": test.every is not None,
-            "severity": len(test.severities) > 1,
-            measure.per: measure.at == "every" and bool((columns[measure.per] != columns[measure.per][0]).any()),
-        }
+        per_item = np.diff(columns[measure.per])[np.diff(columns["item"]) == 0]
+        is_course = measure.at == "every" and bool((per_item > 0).any())
+        candidates = {"update": test.every is not None, "severity": len(test.severities) > 1, measure.per: is_course}
+        axes = [axis for axis, applies in candidates.items() if applies]
         claims = sorted(spec.claims.values(), key=lambda claim: (series.test, series.measure) not in claim.measures)
         claimed = [label_name(claim.by) for claim in claims if claim.by and series.test in dict(claim.measures)]
         sizes = {label: len(set(texts)) for label, texts in series.labels.items()}
@@ -71,7 +81,9 @@ class Profile:
         is_claimed = any((series.test, series.measure) in claim.measures for claim in claims)
         labels = [label for label in (*claimed, *(() if is_claimed else (*named, *coarsest))) if label in sizes]
         grouping = next((label for label in labels if 1 < sizes[label] <= _MOST_GROUPS), None)
-        return Profile(next((axis for axis, applies in candidates.items() if applies), None), grouping)
+        if measure.plot_by and label_name(measure.plot_by) in sizes:
+            grouping = label_name(measure.plot_by)
+        return Profile(axes[0] if axes else None, grouping, str(measure.title or series.measure), axes[1:])
 
     def add(self, series: Series) -> None:
         columns = series.columns
@@ -80,6 +92,7 @@ class Profile:
         if self.axis == "update":  # stages end to end
             ends = np.zeros(columns["stage"].max() + 1)
             np.maximum.at(ends, columns["stage"], place)
+            self.stage_ends = self.stage_ends or np.cumsum(ends)[ends > 0][:-1].tolist()
             place = place + (np.cumsum(ends) - ends)[columns["stage"]]
         keys, cell = distinct_rows(np.column_stack([place * 0 if group is None else group[columns["item"]], place]))
         # An item's values in one cell, such as its repeated lesions, are averaged before the error over items.

@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -53,7 +53,7 @@ def line_style(number: int) -> dict[str, Any]:
 def panels(
     count: int, width: float = 2.7, height: float = 2.2, across: int = 3, share: bool = True
 ) -> tuple[Figure, list[Axes]]:
-    columns = min(count, across)
+    columns = 2 if count == 4 > across else min(count, across)
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(max(3.4, width * columns), height * rows))
     axes = list(
@@ -64,6 +64,10 @@ def panels(
     for unused in axes[count:]:
         unused.remove()
     return figure, axes[:count]
+
+
+def top_right(all_axes: Sequence[Axes]) -> Axes:
+    return max(all_axes, key=lambda axes: (axes.get_position().y0, axes.get_position().x0))
 
 
 def legend_beside(axes: Axes, marks: Mapping[str, Any], title: str | None = None) -> None:

@@ -39,7 +39,9 @@ def _condition(name: str, condition: ConditionSummary) -> Iterator[str]:
     yield ""
     claimed = {key for claim in condition.claims.values() for key in claim.claim.measures}
     for (test, measure), profile in condition.profiles.items():
-        if (test, measure) in claimed or condition.spec.tests[test].measures[measure].kind == "activation":
+        if ((test, measure) in claimed and not profile.axis) or condition.spec.tests[test].measures[
+            measure
+        ].kind == "activation":
             continue
         places = sorted({place for cells in profile.cells.values() for place in cells})
         places = places if len(places) <= 16 else [places[round(step * (len(places) - 1) / 9)] for step in range(10)]
@@ -55,7 +57,7 @@ def _condition(name: str, condition: ConditionSummary) -> Iterator[str]:
             for group, cells in profile.cells.items()
         ]
         yield from (
-            f"{test}.{measure}" + (f", by {profile.axis}" if profile.axis else ""),
+            f"{test}.{measure}" + (f", by {profile.axis_title}{profile.note}" if profile.axis else ""),
             *aligned([header, *rows]),
             "",
         )

@@ -174,10 +174,10 @@ class Model(BaseModel):
         if not isinstance(source, Map):
             reject(f"expected a mapping with keys among {listing(cls.keys(Map()))}, not {described(source)}.")
         known = cls.keys(source)
-        for key in source:
-            if key not in known:
-                hint = ' Put a space after the ":".' if ":" in key else ""
-                reject(unknown("key", key, known) + hint, place(key))
+        if strays := [key for key in source if key not in known]:
+            hint = ' Put a space after the ":".' if ":" in strays[0] else ""
+            more = f" Also unknown here: {listing(strays[1:])}." if strays[1:] else ""
+            reject(unknown("key", strays[0], known) + hint + more, place(strays[0]))
         model = handler(source)
         model._source = source
         for key, reason in model.inapplicable().items():

@@ -55,14 +55,19 @@ class Measure(Model):
     """A column. Items that share a value in it are averaged as the test runs."""
     per: Annotated[Literal["tick", "event"], choice("period", ("tick", "event"))] = "tick"
     """For `change`: compare successive ticks, or the ends of successive events."""
-    metric: Annotated[Literal["cosine", "euclidean"], choice("metric", ("cosine", "euclidean"))] = "cosine"
-    """For `correct`: how nearness is judged."""
+    metric: Maybe[Annotated[Literal["cosine", "euclidean"], choice("metric", ("cosine", "euclidean"))]] = None
+    """For `correct`: nearness. By default `cosine`, but `euclidean` if a target is all zeros or one unit."""
     among: Maybe[Word] = None
     """For `correct`: the table whose targets compete. By default, the test's own."""
     below: Maybe[Positive] = None
     """For `settle`: the movement under which a unit counts as still."""
     groups: Maybe[Word] = None
     """For `silhouette`: the column that says which items should lie together."""
+
+    title: Maybe[Word] = None
+    """What figures call the measure, such as "Surprisal (bits)". By default, its name."""
+    plot_by: Maybe[Word] = None
+    """The column whose values get a bar or a line each. By default, that of the claims' `by`."""
 
     def inapplicable(self) -> dict[str, str]:
         reasons = {

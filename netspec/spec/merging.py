@@ -69,6 +69,7 @@ def apply_defaults(document: Map) -> None:
     """Fill each layer, projection, stage and test with those defaults that apply to it, in place."""
     defaults = _checked_defaults(document.pop("defaults", Map()))
     _fill_layers(document, defaults)
+    _size_copies(document)
     projections = document.section("projections")
     for name, projection in projections.entries():
         if projection.get("kind") != "copy":
@@ -113,6 +114,19 @@ def _fill_layers(document: Map, defaults: Map) -> None:
         bias = layer.setdefault("bias", Map(at=own.at))
         if isinstance(bias, Map) and "init" in defaults.section("projection"):
             bias.setdefault("init", clone(defaults.section("projection")["init"]))
+
+
+def _size_copies(document: Map) -> None:
+    """A copy that gives no size has its source's, so that one change resizes both."""
+    layers = document.section("layers")
+    copies = [
+        ends(name) for name, projection in document.section("projections").entries() if projection.get("kind") == "copy"
+    ]
+    for source, target in copies * len(copies):  # often enough for a chain in any order
+        if target in layers and is_null(layers[target]):
+            layers[target] = Map(at=layers[target].at)
+        if "size" in layers.section(source):
+            layers.section(target).setdefault("size", layers.section(source)["size"])
 
 
 def _filled_procedure(own: Map, default: Map, path: Path) -> Map:

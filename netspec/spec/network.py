@@ -202,7 +202,7 @@ class Layer(Model):
     """A group of units."""
 
     size: Count
-    """The number of units."""
+    """The number of units. A copy may leave it out."""
     activation: Activation = Field(default_factory=lambda: Activation.model_validate(Map([("kind", Text("logistic"))])))
     """The activation function. By default, `logistic`."""
     flat_spot: NonNegative = 0.0

@@ -21,7 +21,7 @@ from netspec.spec.loading import PROVENANCE, located_overrides, resolve
 from netspec.spec.model import BASE, Origin, Spec
 from netspec.spec.tree import Node, place
 from netspec.spec.variants import declared_variants, variant_names
-from netspec.spec.writing import as_yaml, differences
+from netspec.spec.writing import as_yaml, differences, written
 from netspec.study.folder import FORMAT, SPEC_FILE, Condition, Manifest
 from netspec.training.claim_checks import check_claims, published_values
 from netspec.training.engine import Engine
@@ -94,7 +94,10 @@ class Design:
             raise InputError(
                 f"{listing(clash)} cannot be varied, as a column of the results has that name.", Position("--vary")
             )
-        self.documents.append(resolved_document(spec, plan.network, self._copy))
+        self.documents.append(document := resolved_document(spec, plan.network, self._copy))
+        for test in plan.tests:  # the one default that depends on the data
+            measures = document["tests"][test.name]["measures"]
+            measures |= {key: written(instrument.measure) for key, instrument in test.instruments.items()}
         self.conditions.append(
             Condition(
                 name=str(name),

@@ -128,13 +128,17 @@ def _close_stage(plan: Plan, engine: Engine, record: Record, stage: str, connect
     update = len(record.whole_losses().get(stage, ()))
     for test in plan.tests:
         if test.stage == stage and not test.test.every:
-            record.add(Tester(test, plan.seed, engine).run(connections, plan.stage_names.index(stage), update))
+            tester = Tester(test, plan.seed, engine)
+            record.add(tester.run(connections, plan.stage_names.index(stage), update))
+            record.warnings += tester.warnings
     record.weights[stage], record.present = connections.weights, connections.present
 
 
 def tested_again(plan: Plan, engine: Engine, trained: Record, states: Mapping[str, Connections]) -> Record:
     """Return the record that a plan's tests give of a trained network, from its state after each stage."""
-    record = replace(trained, series={}, weights={})
+    record = replace(
+        trained, series={}, weights={}, warnings=[w for w in trained.warnings if w.startswith("after stage")]
+    )
     for stage, connections in states.items():
         _close_stage(plan, engine, record, stage, connections)
     return record

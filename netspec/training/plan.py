@@ -123,9 +123,7 @@ class Plan:
     def _test(self, name: str, stage: str, test: Test) -> TestPlan:
         items, scope = self._bound(test, f'test "{name}"')
         instruments = {
-            str(key): Instrument(
-                measure, items, windows_of(measure, items, f'measure "{name}.{key}"'), self._among(test, measure)
-            )
+            str(key): self._instrument(test, measure, items, f'measure "{name}.{key}"')
             for key, measure in test.measures.items()
         }
         plan = TestPlan(name, stage, test, items, scope, instruments)
@@ -138,6 +136,23 @@ class Plan:
             units = self.network.size(measure.layer) if measure.kind == "activation" else 1
             MEASURED_VALUES.check(runs * values * units, f'measure "{name}.{key}"', measure.place())
         return plan
+
+    def _instrument(self, test: Test, measure: Measure, items: Items, subject: str) -> Instrument:
+        among = self._among(test, measure)
+        if measure.plot_by is not None:
+            items.table.column(measure.plot_by)
+        if measure.kind == "correct":
+            targets = [items.targets[measure.layer].vectors, *([] if among is None else [among])]
+            has_cosines = targets[0].shape[1] > 1 and all(
+                ((vectors > 0) | (vectors < 0)).any(axis=1).all() for vectors in targets
+            )
+            if measure.metric == "cosine" and not has_cosines:
+                message = "a cosine cannot tell targets apart that are all zeros, or one unit. Use `metric: euclidean`."
+                raise InputError(f"{subject}: {message}", measure.place("metric"))
+            measure = measure.model_copy(
+                update={"metric": measure.metric or ("cosine" if has_cosines else "euclidean")}
+            )
+        return Instrument(measure, items, windows_of(measure, items, subject), among)
 
     def _among(self, test: Test, measure: Measure) -> Array | None:
         if measure.among is None:

@@ -28,6 +28,7 @@ class Tester:
         self._capacity = min(moments, max(longest, _ACTIVATIONS_AT_ONCE // units))
         self._machine: Machine | None = None
         self._units_left = b""
+        self.warnings: dict[str, None] = {}
 
     def run(self, connections: Connections, stage: int, update: int) -> list[Series]:
         plan, found = self.plan, []
@@ -54,6 +55,10 @@ class Tester:
                         occasion | _by_unit(instrument, readings[name], plan.labels[name][0]),
                     )
                 )
+                if instrument.has_timed_out(found[-1].columns["value"]):
+                    self.warnings[
+                        f'in "{plan.name}.{name}", some items had not settled by their last tick, and count as that.'
+                    ] = None
         return found
 
     def recordings(self, connections: Connections, key: tuple[str | int, ...]) -> Iterator["Recording"]:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import netspec
 from tests.support.running import run, small
 
 RANDOM = np.random.default_rng(1)
@@ -155,3 +156,16 @@ def test_a_variant_that_diverges_leaves_claims_about_the_others_standing():
         "pass",
         "undecided",
     ]
+
+
+def test_updates_of_several_stages_are_never_averaged_together():
+    again = small().source["stages"]["learn"]
+    claim = {"of": "recall.response", "by": "update", "expect": "10 > 20"}
+    with pytest.raises(netspec.InputError, match="updates count within a stage"):
+        run(small(stages__again=again, tests__recall__every=10, claims={"c": claim}))
+    assert (
+        run(
+            small(stages__again=again, tests__recall__every=10, claims={"c": claim | {"where": {"stage": "again"}}})
+        ).claims.n[0]
+        == 4
+    )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, cosine
 
+import netspec
 from netspec.analysis.nearest import Candidates
 from netspec.training import testing
 from tests.support.running import record_of, run
@@ -160,3 +161,23 @@ def test_averaging_within_an_event_lines_the_items_up_on_it():
     rows, (first, second, third) = measured({"kind": "mean", "layer": "hidden", "average_by": "group", "event": "last"})
     assert rows["value"] == pytest.approx([*(first[-2:] + third[-2:]).mean(axis=1) / 2, *second.mean(axis=1)])
     assert rows["tick"].tolist() == [1, 2, 1, 2]
+
+
+def test_correct_does_not_use_a_cosine_where_there_is_none():
+    correct = {"kind": "correct", "layer": "output"}
+    assert set(run("xor", set={"tests.recall.measures": {"correct": correct}}).measures.value) == {1}
+    with pytest.raises(netspec.InputError, match="Use `metric: euclidean`"):
+        run("xor", set={"tests.recall.measures": {"correct": correct | {"metric": "cosine"}}})
+
+
+def test_items_that_never_settle_are_warned_of():
+    settle = {"m": {"kind": "settle", "layer": "hidden", "below": 0.01, "event": 1}}
+    assert "had not settled" in record_of(spec(settle, ticks=2)).warnings[0]
+    assert record_of(spec(settle, ticks=20)).warnings == []
+
+
+@pytest.mark.parametrize(("options", "axis"), [({}, "tick"), ({"event": {"column": "critical"}}, None)])
+def test_only_a_measure_with_several_ticks_per_item_is_drawn_as_a_course(options, axis):
+    study = run(spec({"m": {"kind": "mean", "layer": "hidden", "plot_by": "words"} | options}, ticks=1))
+    profile = study.summary.conditions[0].profiles["t", "m"]
+    assert (profile.axis, profile.grouping) == (axis, "words")

@@ -145,6 +145,8 @@ def test_several_faults_are_told_at_once(capsys):
         (["xor", "--set", "layers.hidden.size"], "PATH=VALUE"),
         (["xor", "--set", "layers.hidden.size=[1"], "not valid YAML"),
         (["xor", "--vary", "layers.hidden.size=2,2"], "values that differ"),
+        (["xor", "--vary", "stages.learn.optimizer.rate=0,02,0.05"], "write a decimal point"),
+        (["xor", "--set", "stages.learn.optimizer.kind=dougsMomentum"], 'Did you mean "bounded"?'),
         (["xor", "--seeds", "0"], "--seeds: expected a whole number from 1"),
         (["xor", "--backend", "numpi"], 'Did you mean "numpy"?'),
         (["ri", "--variant", "no_contxt"], 'Did you mean "no_context"?'),

@@ -176,3 +176,8 @@ def test_two_levels_of_a_factor_cannot_meet_through_extends():
     assert variant_names(read_origin(path).document, ["all"]) == ["base", "b", "a", "a+b", "c"]
     with pytest.raises(netspec.InputError, match='"c", "a" cannot be combined'):
         netspec.load(path, "c+b")
+
+
+def test_a_copy_without_a_size_follows_its_source():
+    chain = {"projections__one -> two": "copy", "projections__hidden -> one": "copy"}
+    assert small(layers__hidden__size=7, layers__one={}, layers__two=None, **chain).layers["two"].size == 7

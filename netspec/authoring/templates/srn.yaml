@@ -5,7 +5,7 @@ description: A simple recurrent network that predicts the next word.
 layers:
   input:   {size: 9}              # one unit per word
   hidden:  {size: 20}
-  context: {size: 20}
+  context: {}                     # a copy has the size of its source
   output:  {size: 9, activation: softmax}
 
 projections:

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import logging
 import os
 import threading
 from functools import cache
@@ -21,11 +20,6 @@ _DIGEST_SIZE = hashlib.sha256().digest_size
 def cache_folder() -> Path:
     chosen = os.environ.get("NUMBA_CACHE_DIR")
     return Path(chosen) / "netspec-kernels" if chosen else platformdirs.user_cache_path("netspec", appauthor=False)
-
-
-@cache
-def announce_compiling() -> None:
-    logging.getLogger("netspec").info("Compiling for this machine. That takes a few seconds, and happens once.")
 
 
 @cache

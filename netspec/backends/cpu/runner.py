@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -133,8 +134,12 @@ def _define_run(forest_source: str) -> Callable[..., int]:
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
+    has_spoken = False
+
     def on_start(self, _: Any) -> None:
-        jit.announce_compiling()
+        if not self.has_spoken:  # printed, not logged, so that a worker process or a notebook shows it too
+            print("Compiling for this machine. That takes a few seconds, and happens once.", file=sys.stderr)
+        self.has_spoken = True
 
     def on_end(self, _: Any) -> None:
         pass

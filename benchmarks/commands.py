@@ -80,4 +80,4 @@ def at_scale():
         for seeds in (1_000, 10_000):
             yield timed(f"`run xor --seeds {seeds}`, one core", f"run xor --seeds {seeds}")
         for cores in (1, 2):
-            yield timed(f"`run ri --seeds 4`, {cores} core(s)", "run ri --seeds 4", cores)
+            yield timed(f"`run ri --seeds 8`, {cores} core(s)", "run ri --seeds 8", cores)

@@ -1,5 +1,7 @@
 """The `netspec` command. It exits with 0 on success, 2 for a fault in the user's input, and 1 otherwise."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -16,6 +18,7 @@ class _Notices(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # or Python spends its last tenths of a second collecting what is about to go anyway
     log = logging.getLogger("netspec")
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)

@@ -54,6 +54,11 @@ class Task:
     counts: Array | None = None  # how many times each item counts
     noise_rows: int = 0  # moments in one run, for which noise is drawn ahead
 
+    @property
+    def rows(self) -> float:
+        """Return how many moments a batch has, on average."""
+        return self.batch * float(self.items.lengths.mean())
+
 
 def gradient_name(projection: str) -> str:
     return f"gradient of {projection}"
@@ -88,7 +93,7 @@ def compile_stage(stage: Stage, task: Task, passes: Passes = ALL_PASSES) -> tupl
     by_name = dict(zip(counted, found, strict=True))
     backward_ops = tape.take_ops()
     if Passes.TRANSPOSES in passes:
-        backward_ops = transpose_once(tape, backward_ops)
+        backward_ops = transpose_once(tape, backward_ops, task.rows)
 
     update = Update(forward, stage.optimizer, learning, by_name, loss)
     observed = {buffer.name: buffer for buffer in (*forward.weights.values(), *update.state)}
@@ -138,7 +143,7 @@ def _forward_ops(tape: Tape, task: Task, passes: Passes) -> list[Op]:
     if Passes.SPARSE_INPUTS in passes:
         ops = skip_zeros(tape, ops)
     if Passes.CODED_INPUTS in passes:
-        ops = multiply_codes_once(tape, ops, rows=task.batch * float(task.items.lengths.mean()))
+        ops = multiply_codes_once(tape, ops, task.rows)
     return ops
 
 

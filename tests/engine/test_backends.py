@@ -74,16 +74,16 @@ def test_a_batch_run_in_parts_gives_what_it_gives_whole(document):
 def test_products_through_blas_match_the_reference(document):
     with pytest.MonkeyPatch.context() as patch:
         for module in (assembler, transposes):
-            patch.setattr(module, "LARGEST_CACHED_MATRIX", 0)
+            patch.setattr(module, "is_bound_by_memory", lambda *_: True)
         assert_same_course(record_of(document), record_of(document, REFERENCE))
 
 
-@pytest.mark.parametrize("sizes", [(300, 270, 3), (600, 520, 600)])
-def test_layers_wider_than_a_block_match_the_reference(sizes):
+@pytest.mark.parametrize(("sizes", "batch"), [((300, 270, 3), 300), ((600, 520, 600), 300), ((600, 520, 600), 1)])
+def test_layers_wider_than_a_block_match_the_reference(sizes, batch):
     random = np.random.default_rng(0)
     rows = [{"x": random.random(sizes[0]).round(2), "y": random.integers(0, 2, sizes[2])} for _ in range(3)]
     shape = {f"layers__{name}__size": size for name, size in zip(("input", "hidden", "output"), sizes, strict=True)}
-    spec = small(**shape, data__items={"rows": rows}, stages__learn__batch=300, stages__learn__updates=2,
+    spec = small(**shape, data__items={"rows": rows}, stages__learn__batch=batch, stages__learn__updates=2,
                  stages__learn__optimizer__rate=1e-4)  # fmt: skip
     unshared = replace(EXACT, passes=Passes.FUSE | Passes.HOIST | Passes.TRANSPOSES)
     assert_same_course(record_of(spec, unshared), record_of(spec, REFERENCE))

@@ -27,7 +27,7 @@ from netspec.program.ops import (
     extent,
     sums_over_batch,
 )
-from netspec.program.passes.transposes import LARGEST_CACHED_MATRIX
+from netspec.program.passes.transposes import is_bound_by_memory
 from netspec.program.program import Step, Walk
 
 
@@ -37,10 +37,8 @@ class _Call(NamedTuple):
     rows: int | Rows
 
 
-def goes_to_blas(op: Op) -> bool:
-    if not isinstance(op, Product):
-        return False
-    return op.transpose_b or op.a.width * op.out.width > LARGEST_CACHED_MATRIX
+def goes_to_blas(op: Op, rows: int) -> bool:
+    return isinstance(op, Product) and (op.transpose_b or is_bound_by_memory(op, rows))
 
 
 def _adds_to_result(op: Op) -> bool:
@@ -139,7 +137,7 @@ class Assembly:
             b, c = ((self._address(buffer) + offset, self._stride(buffer)) for buffer in (op.b, op.out))
             return [self._address(op.a), *a_steps, *b, *c, op.a.width, op.transpose_a, sums_over_batch(op)]
 
-        if goes_to_blas(op):
+        if goes_to_blas(op, self._machine.capacity):
             strides = [self._stride(buffer) // size for buffer in (op.a, op.b, op.out)]
             kernel = products.blas_kernel(op.transpose_a, op.transpose_b, self._dtype)
             yield _Call(kernel, [*arguments(0), op.out.width, *strides, products.blas_gemm(self._dtype)], rows)

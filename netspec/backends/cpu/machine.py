@@ -40,7 +40,7 @@ class CpuMachine(Machine):
 
     @cached_property
     def _blas(self) -> ThreadpoolController | None:
-        return ThreadpoolController() if any(map(goes_to_blas, self.program.ops())) else None
+        return ThreadpoolController() if any(goes_to_blas(op, self.capacity) for op in self.program.ops()) else None
 
     def run(self, batches: Array, feeds: Array, stop_below: float = -np.inf) -> list[Array]:
         run, assemblies, results = compiled_run(), self._assemblies, []

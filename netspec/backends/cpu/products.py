@@ -1,7 +1,7 @@
 """Kernels for matrix products and transposes.
 
-BLAS copies its operands into a layout of its own on every call, which pays only for large ones. The products of a
-typical model are small, so those have a kernel that holds a tile of the result in registers and reads in place.
+BLAS copies its operands into a layout of its own on every call. A kernel that holds a tile of the result in
+registers, and reads in place, is faster for all but a single row times a large matrix, which BLAS does without copying.
 """
 
 from functools import cache

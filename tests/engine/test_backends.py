@@ -74,7 +74,7 @@ def test_a_batch_run_in_parts_gives_what_it_gives_whole(document):
 def test_products_through_blas_match_the_reference(document):
     with pytest.MonkeyPatch.context() as patch:
         for module in (assembler, transposes):
-            patch.setattr(module, "is_bound_by_memory", lambda *_: True)
+            patch.setattr(module, "suits_blas", lambda *_: True)
         assert_same_course(record_of(document), record_of(document, REFERENCE))
 
 

@@ -27,7 +27,7 @@ from netspec.program.ops import (
     extent,
     sums_over_batch,
 )
-from netspec.program.passes.transposes import is_bound_by_memory
+from netspec.program.passes.transposes import suits_blas
 from netspec.program.program import Step, Walk
 
 
@@ -38,7 +38,7 @@ class _Call(NamedTuple):
 
 
 def goes_to_blas(op: Op, rows: int) -> bool:
-    return isinstance(op, Product) and (op.transpose_b or is_bound_by_memory(op, rows))
+    return isinstance(op, Product) and (op.transpose_b or suits_blas(op, rows))
 
 
 def _adds_to_result(op: Op) -> bool:

@@ -1,7 +1,7 @@
 """Kernels for matrix products and transposes.
 
 BLAS copies its operands into a layout of its own on every call. A kernel that holds a tile of the result in
-registers, and reads in place, is faster for all but a single row times a large matrix, which BLAS does without copying.
+registers, and reads in place, is faster for all but the largest products, and a single row times a large matrix.
 """
 
 from functools import cache

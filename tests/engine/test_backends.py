@@ -33,9 +33,21 @@ def assert_same_course(found, expected, tolerance=1e-9):
         np.testing.assert_allclose(found.whole_series()[key].columns["value"], series.columns["value"], **close)
 
 
-@given(documents(sizes=WIDE, random_parts=True, kinds=tuple(OPTIMIZERS)))
+@given(documents(sizes=WIDE, random_parts=True))
 def test_the_cpu_backend_matches_the_reference(document):
     assert_same_course(record_of(document, EXACT), record_of(document, REFERENCE))
+
+
+@given(documents(sizes=WIDE, random_parts=True, kinds=tuple(OPTIMIZERS)))
+def test_the_cpu_backend_matches_the_reference_update_by_update_under_any_optimizer(document):
+    """Each starts from the same state, as Quickprop divides by differences of gradients and compounds rounding."""
+    plan = plan_of(document)
+    cpu, reference = trainer_of(plan, EXACT)[0], trainer_of(plan, REFERENCE)[0]
+    while not reference.is_finished:
+        cpu.restore(*reference.save())
+        np.testing.assert_allclose(cpu.advance(1), reference.advance(1), rtol=1e-9, atol=1e-9)
+        for name, expected in reference.save()[1].items():
+            np.testing.assert_allclose(cpu.save()[1][name], expected, rtol=1e-9, atol=1e-9, err_msg=name)
 
 
 @pytest.mark.parametrize("only", Passes)

@@ -30,6 +30,7 @@ def _logistic(x):
     return 1 / (1 + np.exp(-x))
 
 
+@np.errstate(over="ignore")  # at a huge net input, an overflow gives the right limit
 def _activate(activation, x):
     """Return the activations and their Jacobian."""
     settings = {"kind": activation} if isinstance(activation, str) else activation

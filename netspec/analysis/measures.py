@@ -17,6 +17,9 @@ from netspec.spec.measure import Measure
 class Recording(Protocol):
     """What a network did on some consecutive items. Values come as float64, one row per moment asked for."""
 
+    first: int
+    stop: int
+
     def activations(self, layer: str, moments: Array) -> Array: ...
 
     def before(self, layer: str, moments: Array) -> Array:

@@ -16,7 +16,7 @@ from netspec.errors import InputError, Position, unknown
 from netspec.formulas.evaluate import Array
 from netspec.limits import PATTERN_NUMBERS
 from netspec.spec.data import Binding
-from netspec.spec.tree import Text, parse, place
+from netspec.spec.tree import NULL_WORDS, Text, parse, place
 from netspec.spec.writing import written
 
 _DIGITS = re.compile(r"[-+.0-9][-+.0-9eE ]*")
@@ -133,7 +133,7 @@ def _combinations(columns: list[Column]) -> tuple[Column, Array]:
 
 def _is_missing(value: object) -> bool:
     """Tell a value that is deliberately absent. An empty cell in a file is more likely an accident."""
-    return value in (NOTHING, "null", "Null", "NULL", "~") or (value == "" and isinstance(value, Text))
+    return value in (NOTHING, *NULL_WORDS) and (value != "" or isinstance(value, Text))
 
 
 def _number_or_nan(column: Column, cell: int, value: object) -> float:

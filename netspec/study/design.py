@@ -27,7 +27,7 @@ from netspec.training.claim_checks import check_claims, published_values
 from netspec.training.engine import Engine
 from netspec.training.fingerprint import fingerprint
 from netspec.training.plan import Plan
-from netspec.training.weights import damaged, given_weights, initial_connections
+from netspec.training.weights import entering_stage, given_weights, initial_connections
 from netspec.version import __version__
 
 _RECORDED_PACKAGES = ("numpy", "scipy", "numba", "llvmlite")
@@ -113,11 +113,11 @@ class Design:
         )
 
     def _first_stage(self, plan: Plan) -> str:
-        for stage in plan.stages.values():
-            connections = initial_connections(plan.network, plan.seed, self.engine.dtype)
-            connections = damaged(plan.network, connections, stage.stage.lesion, plan.seed, ("stage", stage.name))
-            return fingerprint(plan, stage, connections)[:16]
-        return ""
+        if (stage := next(iter(plan.stages.values()), None)) is None:
+            return ""
+        connections = initial_connections(plan.network, plan.seed, self.engine.dtype)
+        connections = entering_stage(plan.network, connections, stage.name, stage.stage, plan.seed)
+        return fingerprint(plan, stage, connections)[:16]
 
     def _copy(self, path: Path) -> str:
         if path not in self.inputs:

@@ -5,13 +5,13 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from netspec.study.folder import RunFolder
-from netspec.study.worker import Job, do_job
+from netspec.study.worker import Job, counting_from, do_job
 
 _SECONDS_BETWEEN_LOOKS = 0.2
 
@@ -25,7 +25,7 @@ def cores() -> int:
 def run_here(folder: RunFolder, jobs: Sequence[Job], show: Callable[[int], None]) -> None:
     before = 0
     for job in jobs:
-        do_job(folder, job, partial(lambda earlier, done: show(earlier + done), before))
+        do_job(folder, job, counting_from(before, show))
         before += job.updates
 
 

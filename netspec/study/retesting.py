@@ -63,7 +63,7 @@ def _without_tests_along_the_way(spec: Spec) -> Spec:
 
 def _check_same_training(old: Spec, new: Spec, seed: int, saved: RunFolder) -> None:
     """A new word in a localist code would shift the others' units, and the saved weights would then mean nothing."""
-    before, after = (Plan(spec.model_copy(update={"tests": {}}), seed) for spec in (old, new))
+    before, after = (Plan(spec.model_copy(update={"tests": {}}), seed, saved.store) for spec in (old, new))
     connections = initial_connections(before.network, seed, "float32")
     for name in before.stages:
         if len({fingerprint(plan, plan.stages[name], connections) for plan in (before, after)}) > 1:

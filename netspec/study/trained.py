@@ -21,7 +21,7 @@ from netspec.spec.validation import validate
 from netspec.study.folder import Condition, RunFolder
 from netspec.training.engine import Engine
 from netspec.training.probe import activations
-from netspec.training.weights import damaged, initial_connections
+from netspec.training.weights import entering_stage, initial_connections
 
 _PRESENTED = "the item given"
 
@@ -77,7 +77,7 @@ class TrainedNetwork:
         """The saved weights, with the patterns and lesions that the seed gives again."""
         connections = initial_connections(self._network, self.seed, self._engine.dtype)
         for name in self._stages[1 : self._stages.index(self.after) + 1]:
-            connections = damaged(self._network, connections, self.spec.stages[name].lesion, self.seed, ("stage", name))
+            connections = entering_stage(self._network, connections, name, self.spec.stages[name], self.seed)
         if self.after == START != self._stages[-1]:
             return connections
         saved = self._folder.weights(self._condition, self.seed, None if self.after == self._stages[-1] else self.after)

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -46,17 +46,17 @@ def jobs_left(folder: RunFolder, seeds: Sequence[int], workers: int) -> list[Job
 def do_job(folder: RunFolder, job: Job, on_progress: Callable[[int], None]) -> None:
     engine = Engine.chosen(folder.manifest.backend, folder.manifest.dtype)
     shared: dict[str, Trained] | None = {} if len(job.conditions) > 1 else None
-    for condition, report in zip(job.conditions, _running_totals(job, on_progress), strict=True):
-        plan = Plan(folder.spec(condition), job.seed, folder.store)
-        save = partial(folder.save_checkpoint, condition, job.seed)
-        course = Course(plan, engine, folder.checkpoint(condition, job.seed), shared, report, save)
-        folder.save_results(condition, job.seed, course.run())
-        for key in list(shared or ())[_STAGES_KEPT:-_STAGES_KEPT]:
-            del (shared or {})[key]
-
-
-def _running_totals(job: Job, on_progress: Callable[[int], None]) -> Iterator[Callable[[int], None]]:
     before = 0
     for condition in job.conditions:
-        yield partial(lambda earlier, done: on_progress(earlier + done), before)
+        plan = Plan(folder.spec(condition), job.seed, folder.store)
+        report, save = counting_from(before, on_progress), partial(folder.save_checkpoint, condition, job.seed)
+        course = Course(plan, engine, folder.checkpoint(condition, job.seed), shared, report, save)
+        folder.save_results(condition, job.seed, course.run())
         before += condition.updates
+        if shared is not None:
+            for key in list(shared)[_STAGES_KEPT:-_STAGES_KEPT]:
+                del shared[key]
+
+
+def counting_from(earlier: int, on_progress: Callable[[int], None]) -> Callable[[int], None]:
+    return lambda done: on_progress(earlier + done)

@@ -16,7 +16,7 @@ from netspec.training.plan import Plan, StagePlan
 from netspec.training.record import Record
 from netspec.training.stage import Trainer
 from netspec.training.testing import Tester
-from netspec.training.weights import damaged, initial_connections
+from netspec.training.weights import entering_stage, initial_connections
 
 _SECONDS_PER_CALL = 0.1  # between looks at the clock, the progress bar and Ctrl-C
 CHECKPOINT_SECONDS = 3.0
@@ -58,7 +58,7 @@ class Course:
         done = 0
         for stage in plan.stages.values():
             if stage.name not in record.weights:
-                connections = damaged(plan.network, connections, stage.stage.lesion, plan.seed, ("stage", stage.name))
+                connections = entering_stage(plan.network, connections, stage.name, stage.stage, plan.seed)
                 try:
                     connections = self._train_or_share(stage, connections, done)
                 except DivergenceError as error:

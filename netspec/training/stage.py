@@ -43,9 +43,8 @@ class Trainer:
             return self._run(count, -np.inf)
         before = self.save()
         losses = self._run(count, criterion)
-        if (
-            losses[-1] < criterion
-        ):  # keep the weights that met it, by going over the stretch again without the last step
+        if losses[-1] < criterion:
+            # Keep the weights that met it, by going over the stretch again without the last step.
             self.restore(*before)
             if len(losses) > 1:
                 self._run(len(losses) - 1, -np.inf)

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from netspec.analysis.measures import Instrument, silhouettes
-from netspec.analysis.series import BLANK, Series, label_name
+from netspec.analysis.readings import Reading, as_rows, read
+from netspec.analysis.series import BLANK, Series
 from netspec.backends.machine import Machine
-from netspec.data.arrays import distinct_rows, numbered
 from netspec.formulas.evaluate import Array
 from netspec.program.compile import EVERY_MOMENT, Task, compile_probe, loss_name
 from netspec.program.forward import Connections
@@ -35,10 +34,10 @@ class Tester:
         for number, severity, repeat in plan.trials():
             key = ("test", plan.name, repeat)
             tested = damaged(plan.scope.network, connections, plan.test.lesion, self.seed, key, number)
-            readings: dict[str, list[dict[str, Array]]] = {name: [] for name in plan.instruments}
+            readings: dict[str, list[Reading]] = {name: [] for name in plan.instruments}
             for recording in self.recordings(tested, key):
                 for name, instrument in plan.instruments.items():
-                    readings[name] += _read(instrument, recording, plan.labels[name][1])
+                    readings[name] += read(instrument, recording, plan.labels[name][1])
             is_repeated = plan.test.lesion or plan.test.repeats > 1
             occasion = {
                 "stage": stage,
@@ -47,18 +46,12 @@ class Tester:
                 "repeat": repeat if is_repeated else BLANK,
             }
             for name, instrument in plan.instruments.items():
-                found.append(
-                    Series.of(
-                        plan.name,
-                        name,
-                        plan.labels[name][0],
-                        occasion | _by_unit(instrument, readings[name], plan.labels[name][0]),
-                    )
-                )
-                if instrument.has_timed_out(found[-1].columns["value"]):
-                    self.warnings[
-                        f'in "{plan.name}.{name}", some items had not settled by their last tick, and count as that.'
-                    ] = None
+                labels = plan.labels[name][0]
+                rows = as_rows(instrument, readings[name], labels)
+                found.append(Series.of(plan.name, name, labels, occasion | rows))
+                if instrument.has_timed_out(rows["value"]):
+                    problem = "some items had not settled by their last tick, and count as that."
+                    self.warnings[f'in "{plan.name}.{name}", {problem}'] = None
         return found
 
     def recordings(self, connections: Connections, key: tuple[str | int, ...]) -> Iterator["Recording"]:
@@ -130,65 +123,3 @@ class Recording:
         rows = self._machine.program.observed[loss_name(layer)].rows
         assert isinstance(rows, Rows)
         return self._machine[loss_name(layer)][0][self._row_of_moment(rows)[moments - self._offset]].astype(np.float64)
-
-
-def _read(instrument: Instrument, recording: Recording, place_of_item: Array) -> list[dict[str, Array]]:
-    windows, measure = instrument.windows, instrument.measure
-    first, stop = np.searchsorted(windows.item, [recording.first, recording.stop])
-    if first == stop:
-        return []
-    item, event, tick = place_of_item[windows.item[first:stop]], windows.event[first:stop], windows.tick[first:stop]
-    reading = {"item": item, "event": event, "tick": tick, "value": instrument.read(recording, first, stop)}
-    if measure.average_by is None:
-        return [reading]
-    # A time course is averaged tick by tick, or event by event; anything else has one value for each group.
-    blank, by = np.full(len(item), BLANK), measure.per if measure.at == "every" else None
-    if measure.event is not None:  # line the items up on that event
-        items = instrument.items
-        tick = (
-            1
-            + (opening := windows.moments[windows.starts[first:stop]])
-            - items.first_moment_of_event[items.event_of_moment[opening]]
-        )
-        by = "tick" if by == "tick" else None
-    timing = {"event": event if by == "event" else blank, "tick": tick if by == "tick" else blank}
-    return [_summed(reading | timing | {"count": np.ones(len(item))})]
-
-
-def _summed(reading: dict[str, Array]) -> dict[str, Array]:
-    keys, group = distinct_rows(np.column_stack([reading["item"], reading["event"], reading["tick"]]))
-    sums = np.zeros((len(keys), reading["value"].shape[1]))
-    np.add.at(sums, group, reading["value"])
-    order = np.lexsort(keys.T[::-1])
-    summed = dict(zip(("item", "event", "tick"), keys.T, strict=True)) | {
-        "value": sums,
-        "count": np.bincount(group, reading["count"]),
-    }
-    return {key: column[order] for key, column in summed.items()}
-
-
-def _by_unit(
-    instrument: Instrument, readings: list[dict[str, Array]], labels: dict[str, list[str]]
-) -> dict[str, Array]:
-    """Join the readings, and lay them out with one value to a row."""
-    reading = {key: np.concatenate([piece[key] for piece in readings]) for key in readings[0]}
-    if "count" in reading:
-        reading = _summed(reading)
-        reading["value"] /= reading["count"][:, None]
-    if (column := instrument.measure.groups) is not None:
-        groups, values = (
-            numbered(np.array(labels[label_name(column)]))[1][reading["item"]],
-            np.zeros(len(reading["item"])),
-        )
-        when = distinct_rows(np.column_stack([reading["event"], reading["tick"]]))[1] * (
-            instrument.measure.at == "every"
-        )
-        for together in (when == moment for moment in np.unique(when)):
-            values[together] = silhouettes(reading["value"][together], groups[together])
-        reading["value"] = values[:, None]
-    rows, units = reading["value"].shape
-    unit = np.tile(np.arange(units), rows) if instrument.measure.kind == "activation" else np.full(rows, BLANK)
-    return {key: np.repeat(reading[key], units) for key in ("item", "event", "tick")} | {
-        "unit": unit,
-        "value": reading["value"].ravel(),
-    }

@@ -11,7 +11,7 @@ from netspec.formulas.evaluate import Array
 from netspec.graph.network import Link, Network
 from netspec.program.forward import Connections
 from netspec.spec.network import Density
-from netspec.spec.procedure import Damage
+from netspec.spec.procedure import Damage, Stage
 from netspec.streams import stream
 
 
@@ -100,6 +100,11 @@ def damaged(
                 old.dtype
             )
     return Connections(weights, present)
+
+
+def entering_stage(network: Network, connections: Connections, name: str, stage: Stage, seed: int) -> Connections:
+    """Return the connections that a stage starts from. Saved networks get their lesions back from this too."""
+    return damaged(network, connections, stage.lesion, seed, ("stage", name))
 
 
 def _remove_units(network: Network, layer: str, alive: Array, connections: Connections) -> None:

@@ -10,7 +10,7 @@ from netspec.training.course import Course
 from netspec.training.engine import Engine
 from netspec.training.plan import Plan
 from netspec.training.stage import Trainer
-from netspec.training.weights import damaged, initial_connections
+from netspec.training.weights import entering_stage, initial_connections
 
 EXACT = Engine("numpy", "float64")
 REFERENCE = Engine.chosen("reference", "float64")
@@ -77,7 +77,7 @@ def trainer_of(plan, engine=EXACT):
     """Return the first stage's trainer, and the connections that it starts from."""
     stage = next(iter(plan.stages.values()))
     connections = initial_connections(plan.network, plan.seed, engine.dtype)
-    connections = damaged(plan.network, connections, stage.stage.lesion, plan.seed, ("stage", stage.name))
+    connections = entering_stage(plan.network, connections, stage.name, stage.stage, plan.seed)
     return Trainer(stage, connections, plan.seed, engine), connections
 
 

@@ -85,12 +85,15 @@ def retest(
     spec: Source | None = None,
     *,
     out: str | PathLike[str] | None = None,
+    backend: str | None = None,
     report: bool = True,
     overwrite: bool = False,
 ) -> Study:
     """Run the tests and claims of `spec` on the networks saved in a run folder, without training.
 
     `spec` may be a whole spec, or just `tests` with any `data`, `codes` and `claims` that they need. The results go
-    to a run folder of their own: `out`, or by default one under tests/ in the saved folder.
+    to a run folder of their own: `out`, or by default one under tests/ in the saved folder. The `backend` is by
+    default the one that trained them.
     """
-    return retest_study(RunFolder(Path(path)), spec, Output(None if out is None else Path(out), report, overwrite))
+    output = Output(None if out is None else Path(out), report, overwrite)
+    return retest_study(RunFolder(Path(path)), spec, backend, output)

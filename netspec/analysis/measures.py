@@ -9,13 +9,17 @@ import numpy as np
 
 from netspec.analysis.nearest import Candidates
 from netspec.analysis.windows import Windows
+from netspec.backends.machine import Device
 from netspec.data.items import Items
 from netspec.formulas.evaluate import Array
 from netspec.spec.measure import Measure
 
 
 class Recording(Protocol):
-    """What a network did on some consecutive items. Values come as float64, one row per moment asked for."""
+    """What a network did on some consecutive items. Values come as float64, one row per moment asked for.
+
+    They lie on the backend's device, where NumPy's functions work on them but NumPy's own arrays cannot join them.
+    """
 
     first: int
     stop: int
@@ -36,11 +40,12 @@ class Instrument:
     items: Items
     windows: Windows
     among: Array | None = None  # the targets that `correct` chooses among, besides the item's own
+    device: type[Device] = Device
 
     @cached_property
     def candidates(self) -> Candidates:
         own = self.items.targets[self.measure.layer].vectors
-        return Candidates(own if self.among is None else self.among, self.measure.metric or "cosine")
+        return Candidates(own if self.among is None else self.among, self.measure.metric or "cosine", self.device)
 
     def has_timed_out(self, values: Array) -> bool:
         """Tell whether a `settle` gave any item its last tick, which is all that it can give one that never settles."""
@@ -49,14 +54,16 @@ class Instrument:
 
     def targets(self, moments: Array) -> Array:
         patterns = self.items.targets[self.measure.layer]
-        return patterns.vectors[patterns.of_event[self.items.event_of_moment[moments]]].astype(np.float64)
+        return patterns.vectors[patterns.of_event[self.items.event_of_moment[moments]]]
 
     def read(self, recording: Recording, first: int, stop: int) -> Array:
         """Return the values of windows `first` to `stop`, as [window, unit]."""
         starts = self.windows.starts[first : stop + 1]
         moments, starts = self.windows.moments[starts[0] : starts[-1]], starts - starts[0]
         with np.errstate(all="ignore"):  # the cosine with a silent layer is NaN, and is reported as that
-            values = MEASURES[self.measure.kind](self, recording, moments).reshape(len(moments), -1)
+            values = self.device.to_host(MEASURES[self.measure.kind](self, recording, moments)).reshape(
+                len(moments), -1
+            )
         if self.measure.kind == "settle":
             return _ticks_to_settle(values[:, 0], starts)[:, None]
         if self.measure.pool == "mean":
@@ -88,6 +95,10 @@ def _activation(instrument: Instrument, recording: Recording, moments: Array) ->
     return recording.activations(instrument.measure.layer, moments)
 
 
+def _target(instrument: Instrument, moments: Array) -> Array:
+    return instrument.device.to_device(instrument.targets(moments)).astype(np.float64)
+
+
 def _mean(instrument: Instrument, recording: Recording, moments: Array) -> Array:
     return _activation(instrument, recording, moments).mean(axis=1)
 
@@ -103,7 +114,7 @@ def _error(instrument: Instrument, recording: Recording, moments: Array) -> Arra
 
 
 def _similarity(instrument: Instrument, recording: Recording, moments: Array) -> Array:
-    target = instrument.targets(moments)
+    target = _target(instrument, moments)
     return cosine(np.where(np.isnan(target), 0, _activation(instrument, recording, moments)), np.nan_to_num(target))
 
 
@@ -114,7 +125,7 @@ def _correct(instrument: Instrument, recording: Recording, moments: Array) -> Ar
 
 
 def _surprisal(instrument: Instrument, recording: Recording, moments: Array) -> Array:
-    return -np.log2(np.nansum(_activation(instrument, recording, moments) * instrument.targets(moments), axis=1))
+    return -np.log2(np.nansum(_activation(instrument, recording, moments) * _target(instrument, moments), axis=1))
 
 
 def _entropy(instrument: Instrument, recording: Recording, moments: Array) -> Array:

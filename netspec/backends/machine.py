@@ -1,7 +1,11 @@
-"""What every backend offers: a program loaded with the contents of one or more networks."""
+"""What every backend offers: a program loaded with one network's contents, and a way to run many of those at once."""
 
+from __future__ import annotations
+
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,37 +16,63 @@ from netspec.program import ops
 from netspec.program.program import Contents, Program
 
 
-class Machine(ABC):
+class Run(NamedTuple):
+    """Some updates of one network. It stops after a loss that is not finite, or is below `stop_below`."""
+
+    machine: Machine
+    batches: Array  # [update, item]
+    feeds: Array  # [update, feed]
+    stop_below: float = -np.inf
+
+    @staticmethod
+    def once(machine: Machine, items: Array) -> Run:
+        """Return one batch for a program that takes no feeds."""
+        return Run(machine, items[None], np.zeros((1, 0)))
+
+
+class Device:
+    """Where a backend keeps its arrays: here, on the host."""
+
+    @staticmethod
+    def to_device(array: Array) -> Array:
+        """Return a NumPy array as one of the backend's own, on which NumPy's functions then run where it lies."""
+        return array
+
+    @staticmethod
+    def to_host(array: Array) -> Array:
+        return array
+
+
+class Machine(Device, ABC):
     """A batch with more moments than `capacity` is run in parts. By default the backend chooses what is fastest."""
 
     def __init__(
-        self, program: Program, networks: Sequence[Contents], dtype: DTypeLike, batch: int, capacity: int | None = None
+        self, program: Program, contents: Contents, dtype: DTypeLike, batch: int, capacity: int | None = None
     ) -> None:
-        self.program, self.networks, self.dtype = program, networks, np.dtype(dtype)
-        self.longest = max(int(np.diff(contents.first_moment).max()) for contents in networks)
-        self.capacity = max(self.longest, capacity or self.best_capacity(batch))
-        self.row_sets = [ops.NODES, *networks[0].selections]
-        self.moments = [self._moments(contents) for contents in networks]
-        self.forests = [forest.empty_forest(moments, self.capacity) for moments in self.moments]
+        self.program, self.contents, self.dtype = program, contents, np.dtype(dtype)
+        self.longest = int(np.diff(contents.first_moment).max())
+        if capacity is None:
+            parts = math.ceil(batch / max(1, self.items_at_once(batch)))
+            capacity = math.ceil(batch / parts) * self.longest
+        self.capacity = max(self.longest, capacity)
+        self.row_sets = [ops.NODES, *contents.selections]
+        self.moments = self._moments()
+        self.forest = forest.empty_forest(self.moments, self.capacity)
         fixed = {
             ops.PARENT: forest.PARENT,
             ops.ERROR_PARENT: forest.ERROR_PARENT,
             ops.SERIAL: forest.SERIAL,
             ops.LAST: forest.LAST,
         }
-        others = [
-            *(index(rows) for rows in self.row_sets for index in (ops.moment_of, ops.node_of)),
-            *networks[0].lookups,
-        ]
+        others = [*(index(rows) for rows in self.row_sets for index in (ops.moment_of, ops.node_of)), *contents.lookups]
         self.index_numbers = fixed | {index: number for number, index in enumerate(others, forest.FIRST_OF_SETS)}
         self.arrays = self.allocate()
         for buffer, array in self.arrays.items():
-            for values, contents in zip(array, networks, strict=True):
-                if buffer.name in contents.values:
-                    values[...] = contents.values[buffer.name]
+            if buffer.name in contents.values:
+                array[...] = self.to_device(contents.values[buffer.name])
 
-    def _moments(self, contents: Contents) -> forest.Moments:
-        count = int(contents.first_moment[-1])
+    def _moments(self) -> forest.Moments:
+        contents, count = self.contents, int(self.contents.first_moment[-1])
         return forest.Moments(
             first=contents.first_moment.astype(np.int64),
             prefix=np.zeros(0, np.int32) if contents.prefix is None else contents.prefix,
@@ -52,30 +82,34 @@ class Machine(ABC):
             is_stream=contents.is_stream,
         )
 
-    def best_capacity(self, batch: int) -> int:
-        return batch * self.longest
+    def items_at_once(self, batch: int) -> int:
+        """Return how many items one part may have. Rounding follows from it, so it must not depend on the hardware."""
+        return batch
 
-    def most_rows(self, buffer: ops.Buffer) -> int:
-        return buffer.rows if isinstance(buffer.rows, int) else self.capacity
+    def most_rows(self, rows: int | ops.Rows) -> int:
+        return rows if isinstance(rows, int) else self.capacity
 
     def __getitem__(self, name: str) -> Array:
-        """Return an observed buffer, as [network, row, unit]. Write to it to change it for the next run."""
+        """Return an observed buffer where it lies, as [row, unit]."""
         return self.arrays[self.program.observed[name]]
 
-    def indices(self, index: ops.Index, network: int) -> Array:
+    def read(self, name: str) -> Array:
+        return self.to_host(self[name].copy())
+
+    def write(self, name: str, values: Array) -> None:
+        """Set the first rows of an observed buffer, for the next run."""
+        self[name][: len(values)] = self.to_device(values)
+
+    def indices(self, index: ops.Index) -> Array:
         """Return an index as the last part of the last batch left it."""
-        grown = self.forests[network]
-        count = index.rows if isinstance(index.rows, int) else grown.rows[self.row_sets.index(index.rows)]
-        return grown.indices[self.index_numbers[index], :count]
+        count = index.rows if isinstance(index.rows, int) else self.forest.rows[self.row_sets.index(index.rows)]
+        return self.forest.indices[self.index_numbers[index], :count]
 
     @abstractmethod
     def allocate(self) -> dict[ops.Buffer, Array]:
-        """Return zeroed memory for each stored buffer, as [network, row, unit]."""
+        """Return zeroed memory for each stored buffer, as [row, unit]."""
 
+    @staticmethod
     @abstractmethod
-    def run(self, batches: Array, feeds: Array, stop_below: float = -np.inf) -> list[Array]:
-        """Run the program on `batches` [network, update, item] with `feeds` [network, update, feed].
-
-        Return each network's loss at each update. A network stops after a loss that is not finite, or is below
-        `stop_below`; the others go on.
-        """
+    def run(runs: Sequence[Run]) -> list[Array]:
+        """Return each run's loss at each update that it made. What else runs beside it changes none of its bits."""

@@ -1,8 +1,10 @@
 """The plain NumPy evaluator. It is slow, and it defines what the operations mean."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from netspec.backends.machine import Machine
+from netspec.backends.machine import Machine, Run
 from netspec.data.forest import grow
 from netspec.formulas.evaluate import Array, evaluate
 from netspec.program.ops import (
@@ -25,18 +27,17 @@ from netspec.program.program import Step, Walk
 class ReferenceMachine(Machine):
     def allocate(self) -> dict[Buffer, Array]:
         buffers = {*self.program.stored_buffers(), *(op.out for op in self.program.ops())}
-        return {b: np.zeros((len(self.networks), self.most_rows(b), b.width), self.dtype) for b in buffers}
+        return {b: np.zeros((self.most_rows(b.rows), b.width), self.dtype) for b in buffers}
 
-    def run(self, batches: Array, feeds: Array, stop_below: float = -np.inf) -> list[Array]:
+    @staticmethod
+    def run(runs: Sequence[Run]) -> list[Array]:
         with np.errstate(all="ignore"):
-            return [_Network(self, n).run(batches[n], feeds[n], stop_below) for n in range(len(self.networks))]
+            return [_Evaluator(run.machine).run(run.batches, run.feeds, run.stop_below) for run in runs]
 
 
-class _Network:
-    def __init__(self, machine: ReferenceMachine, number: int) -> None:
-        self.machine, self.number, self.program = machine, number, machine.program
-        self.arrays = {buffer: array[number] for buffer, array in machine.arrays.items()}
-        self.forest = machine.forests[number]
+class _Evaluator:
+    def __init__(self, machine: Machine) -> None:
+        self.machine, self.program, self.arrays, self.forest = machine, machine.program, machine.arrays, machine.forest
         self.ticks = 0
 
     def run(self, batches: Array, feeds: Array, stop_below: float) -> Array:
@@ -50,7 +51,7 @@ class _Network:
                 self.arrays[op.out][:] = 0
             start = 0
             while start < len(items):
-                start, self.ticks, serial = grow(self.forest, self.machine.moments[self.number], items, start, serial)
+                start, self.ticks, serial = grow(self.forest, self.machine.moments, items, start, serial)
                 for step in program.batch:
                     self._walk(step)
             self._walk(program.finish)
@@ -77,7 +78,7 @@ class _Network:
     def _apply(self, op: Op, rows: slice) -> None:
         out = self.arrays[op.out]
         if isinstance(op, Scatter):
-            index = self.machine.indices(op.index, self.number)[rows]
+            index = self.machine.indices(op.index)[rows]
             np.add.at(out, index[index >= 0], self.arrays[op.source][rows][index >= 0])
         elif sums_over_batch(op):
             out += self._result(op, rows)
@@ -90,7 +91,7 @@ class _Network:
             case Map():
                 return evaluate(op.formula, values, self.machine.dtype)
             case Gather():
-                index = self.machine.indices(op.index, self.number)[rows]
+                index = self.machine.indices(op.index)[rows]
                 found = self.arrays[op.source][index]
                 return found if op.fill is None else np.where(index[:, None] >= 0, found, values[op.fill])
             case Reduce(kind="peak"):
@@ -108,10 +109,10 @@ class _Network:
         raise TypeError(op)
 
     def _sparse_rows(self, op: SparseProduct, rows: slice) -> Array:
-        starts, columns, values = self.machine.networks[self.number].sparse[op.table]
-        index = self.machine.indices(op.index, self.number)[rows]
+        starts, columns, values = self.machine.contents.sparse[op.table]
+        index = self.machine.indices(op.index)[rows]
         weights = op.out if op.transposed else op.source
-        dense = np.zeros((len(index), self.machine.most_rows(weights)), self.machine.dtype)
+        dense = np.zeros((len(index), self.machine.most_rows(weights.rows)), self.machine.dtype)
         for row, entry in zip(dense, index, strict=True):
             row[columns[starts[entry] : starts[entry + 1]]] = values[starts[entry] : starts[entry + 1]]
         return dense.T if op.transposed else dense

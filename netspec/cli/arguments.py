@@ -34,9 +34,8 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("--seeds", metavar="COUNT", type=int, default=1, help="networks per variant (default 1)")
     run.add_argument("--vary", metavar="PATH=A,B", action="append", default=[], help="run each of these values")
     run.add_argument("--out", metavar="DIR", help="the folder for results (default runs/NAME-HASH)")
-    run.add_argument("--backend", default="numpy", help=f"{', '.join(BACKENDS)} (default numpy)")
     run.add_argument("--dtype", choices=DTYPES, default=DTYPES[0])
-    run.add_argument("--jobs", metavar="N", type=int, help="networks to train at once (default: all cores)")
+    run.add_argument("--jobs", metavar="N", type=int, help="processes to train in (default: one per core)")
     run.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster instead")
     test = command("test", studies.test)
     test.add_argument("folder", metavar="DIR", help="a run folder")
@@ -44,13 +43,15 @@ def parser() -> argparse.ArgumentParser:
         "spec", metavar="SPEC", nargs="?", help="a spec, or just its tests, data and claims (default: the folder's)"
     )
     test.add_argument("--out", metavar="DIR", help="the folder for results (default: one under DIR/tests)")
+    test.add_argument("--backend", help=f"{', '.join(BACKENDS)} (default: the one that trained the networks)")
     for writer in (run, test):
         writer.add_argument("--no-report", action="store_true", help="write no report.html or figures")
         writer.add_argument("--overwrite", action="store_true", help="first remove what netspec wrote in that folder")
     command("report", studies.report).add_argument("folder", metavar="DIR", help="a run folder")
 
     command("check", authoring.check, takes_spec=True)
-    command("gradcheck", authoring.gradcheck, takes_spec=True)
+    for trainer in (run, command("gradcheck", authoring.gradcheck, takes_spec=True)):
+        trainer.add_argument("--backend", default="numpy", help=f"{', '.join(BACKENDS)} (default numpy)")
     show = command("show", authoring.show, takes_spec=True)
     show.add_argument("--out", metavar="FILE", help="also draw the architecture, as .svg, .png or .pdf")
     command("list", authoring.list_bundled)

@@ -56,9 +56,10 @@ def check(options: Namespace) -> None:
 
 def gradcheck(options: Namespace) -> int:
     """Compare each stage's gradients with finite differences, in float64."""
-    all_agree = True
+    all_agree, engine = True, Engine.chosen(options.backend, "float64")
     for spec in resolve_variants(origin_of(options), variants_of(options, BASE)):
-        comparisons = list(compare_gradients(checked_plan(spec, options.seed), Engine()))
+        with engine.in_use():
+            comparisons = list(compare_gradients(checked_plan(spec, options.seed), engine))
         all_agree &= all(comparison.agrees for comparison in comparisons)
         if not spec.stages:
             raise InputError("this spec has no stage, so there is no gradient to check.", spec.place())

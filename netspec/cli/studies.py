@@ -37,7 +37,12 @@ def run(options: Namespace) -> None:
 def test(options: Namespace) -> None:
     """Run new tests on a run folder's saved networks, without training."""
     study = api.retest(
-        options.folder, options.spec, out=options.out, report=not options.no_report, overwrite=options.overwrite
+        options.folder,
+        options.spec,
+        out=options.out,
+        backend=options.backend,
+        report=not options.no_report,
+        overwrite=options.overwrite,
     )
     _print(study, options)
 

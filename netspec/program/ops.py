@@ -1,7 +1,7 @@
 """Buffers, and the operations on them.
 
-A buffer is [network, row, unit]. No operation mixes networks, so none mentions that axis. Where a formula meets a
-buffer with one row or one unit, that is repeated to fit.
+A buffer is [row, unit], and belongs to one network. Where a formula meets a buffer with one row or one unit, that is
+repeated to fit.
 """
 
 from __future__ import annotations

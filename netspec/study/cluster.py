@@ -11,12 +11,14 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from netspec.errors import InputError, NetspecError, Position
-from netspec.study.folder import CHECKPOINT, MANIFEST_FILE, Condition, RunFolder
-from netspec.study.worker import Job, do_job
+from netspec.study.folder import CHECKPOINT, MANIFEST_FILE, RunFolder
+from netspec.study.jobs import Family, Job
+from netspec.study.worker import do_job
 from netspec.version import __version__
 
 _SECONDS_TO_CONNECT = 10
@@ -64,7 +66,7 @@ class Cluster:
                 if kind == "progress":
                     done[details[0]] = details[1]
                 elif kind == "ask":
-                    Queue(details[1], self._client).put(_state_of(folder, jobs[details[0]]))
+                    Queue(details[1], self._client).put([_state_of(folder, one) for one in jobs[details[0]].families])
                 else:
                     {"put": folder.put, "remove": folder.remove}[kind](*details)  # type: ignore[operator]
             for number in finished:
@@ -72,17 +74,17 @@ class Cluster:
                     running.pop(number).result()
                 except KilledWorker:
                     raise NetspecError(
-                        f"seed {jobs[number].seed} lost its worker again and again. Is there enough memory?"
+                        f"seed {jobs[number].families[0].seed} lost its worker again and again. Is there enough memory?"
                     ) from None
                 done[number] = jobs[number].updates
             show(sum(done.values()))
             time.sleep(0 if messages else 0.01)
 
 
-def _state_of(folder: RunFolder, job: Job) -> dict[str, bytes]:
-    """Return the job's unfinished conditions, each with its checkpoint if it has one."""
-    left = [condition for condition in job.conditions if not folder.is_finished(condition, job.seed)]
-    paths = {c.name: folder.path / folder.network_file(c, job.seed, CHECKPOINT) for c in left}
+def _state_of(folder: RunFolder, family: Family) -> dict[str, bytes]:
+    """Return the family's unfinished conditions, each with its checkpoint if it has one."""
+    left = [condition for condition in family.conditions if not folder.is_finished(condition, family.seed)]
+    paths = {c.name: folder.path / folder.network_file(c, family.seed, CHECKPOINT) for c in left}
     return {name: path.read_bytes() if path.exists() else b"" for name, path in paths.items()}
 
 
@@ -128,16 +130,20 @@ def _work(study: _Study, inbox_name: str, number: int, job: Job) -> None:
             post("progress", number, done)
 
     post("ask", number, answers.name)
-    checkpoints = answers.get(timeout=_SECONDS_TO_ANSWER)
+    states = answers.get(timeout=_SECONDS_TO_ANSWER)
     answers.close()
-    left: tuple[Condition, ...] = tuple(condition for condition in job.conditions if condition.name in checkpoints)
     with tempfile.TemporaryDirectory() as scratch:
         copy, folder = RunFolder(Path(scratch)), _PostingFolder(Path(scratch), post)
         for name, content in study.files.items():
             copy.put(name, content)
-        for condition in left:
-            if checkpoints[condition.name]:
-                copy.put(copy.network_file(condition, job.seed, CHECKPOINT), checkpoints[condition.name])
-            with _resolving:
-                folder.spec(condition)
-        do_job(folder, Job(job.seed, left), report)
+        families = []
+        for family, checkpoints in zip(job.families, states, strict=True):
+            left = tuple(condition for condition in family.conditions if condition.name in checkpoints)
+            families += [replace(family, conditions=left)] * bool(left)
+            for condition in left:
+                if checkpoints[condition.name]:
+                    copy.put(copy.network_file(condition, family.seed, CHECKPOINT), checkpoints[condition.name])
+                with _resolving:
+                    folder.spec(condition)
+        if families:
+            do_job(folder, replace(job, families=tuple(families)), report)

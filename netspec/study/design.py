@@ -42,8 +42,10 @@ def checked_plan(spec: Spec, seed: int, store: Store | None = None) -> Plan:
     return plan
 
 
-def versions() -> dict[str, str]:
+def versions(engine: Engine) -> dict[str, str]:
     packages = {name: metadata.version(name) for name in _RECORDED_PACKAGES}
+    if engine.traits.is_gpu:  # CuPy's packages are named after the CUDA that they are for
+        packages |= {name: metadata.version(name) for name in metadata.packages_distributions().get("cupy", ())}
     return {"netspec": __version__, "python": platform.python_version(), **packages}
 
 
@@ -135,12 +137,14 @@ class Design:
             (c.name, c.varied, document) for c, document in zip(self.conditions, self.documents, strict=True)
         )
         identity = hashlib.sha256(json.dumps([conditions, sorted(hashes.items()), engine]).encode()).hexdigest()
-        spec = as_yaml(self._document() | {PROVENANCE: engine | {"versions": versions(), "sha256": hashes}}).encode()
+        spec = as_yaml(
+            self._document() | {PROVENANCE: engine | {"versions": versions(self.engine), "sha256": hashes}}
+        ).encode()
         manifest = Manifest(
             format=FORMAT,
             name=str(self.documents[0]["name"]),
             identity=identity,
-            versions=versions(),
+            versions=versions(self.engine),
             sha256=hashes | {SPEC_FILE: hashlib.sha256(spec).hexdigest()},
             labels=list(self.labels),
             conditions=self.conditions,

@@ -21,6 +21,7 @@ from netspec.formulas.evaluate import Array
 from netspec.spec.loading import read_origin, resolve
 from netspec.spec.model import Origin, Spec
 from netspec.spec.procedure import START
+from netspec.training.engine import Engine
 from netspec.training.record import Record
 
 FORMAT = 1
@@ -77,6 +78,10 @@ class RunFolder:
             return Manifest(**fields | {"conditions": [Condition(**condition) for condition in fields["conditions"]]})
         except (ValueError, KeyError, TypeError):
             raise InputError(f'"{shown(path)}" is damaged, or was not written by netspec.') from None
+
+    @property
+    def engine(self) -> Engine:
+        return Engine.chosen(self.manifest.backend, self.manifest.dtype)
 
     @cached_property
     def _origin(self) -> Origin:

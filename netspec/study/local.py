@@ -11,21 +11,16 @@ from pathlib import Path
 import numpy as np
 
 from netspec.study.folder import RunFolder
-from netspec.study.worker import Job, counting_from, do_job
+from netspec.study.jobs import Job
+from netspec.study.worker import do_job
 
 _SECONDS_BETWEEN_LOOKS = 0.2
-
-
-def cores() -> int:
-    from joblib import cpu_count  # it knows about affinity masks and container quotas
-
-    return cpu_count()
 
 
 def run_here(folder: RunFolder, jobs: Sequence[Job], show: Callable[[int], None]) -> None:
     before = 0
     for job in jobs:
-        do_job(folder, job, counting_from(before, show))
+        do_job(folder, job, lambda done: show(before + done))  # noqa: B023
         before += job.updates
 
 

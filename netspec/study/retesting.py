@@ -16,12 +16,13 @@ from netspec.training.engine import Engine
 from netspec.training.fingerprint import fingerprint
 from netspec.training.plan import Plan
 from netspec.training.weights import initial_connections
+from netspec.training.work import alone
 
 
-def retest_design(saved: RunFolder, source: Source | None, seed: int) -> Design:
+def retest_design(saved: RunFolder, source: Source | None, engine: Engine, seed: int) -> Design:
     """Return the saved study's conditions with the tests and claims of `source`, and its tables and codes added."""
     origin = None if source is None else read_origin(source)
-    design = Design(Engine.chosen(saved.manifest.backend, saved.manifest.dtype), seed)
+    design = Design(engine, seed)
     for condition in saved.manifest.conditions:
         old = saved.spec(condition)
         changes = [] if origin is None else _changes(old, _document(origin, condition))
@@ -75,11 +76,10 @@ def _check_same_training(old: Spec, new: Spec, seed: int, saved: RunFolder) -> N
 
 
 def retest_networks(saved: RunFolder, folder: RunFolder) -> None:
-    engine = Engine.chosen(folder.manifest.backend, folder.manifest.dtype)
     by_name = {condition.name: condition for condition in folder.manifest.conditions}
     for old, new in ((condition, by_name[condition.name]) for condition in saved.manifest.conditions):
         for seed in (seed for seed in saved.finished_seeds(old) if not folder.is_finished(new, seed)):
             record, plan = saved.results(old, seed), Plan(folder.spec(new), seed, folder.store)
             finished = plan.stage_names[: 1 + len(record.losses) - bool(record.divergence)]
             states = {stage: TrainedNetwork(saved, old, seed, stage).connections for stage in finished}
-            folder.save_results(new, seed, tested_again(plan, engine, record, states))
+            folder.save_results(new, seed, alone(tested_again(plan, folder.engine, record, states)))

@@ -15,13 +15,14 @@ from netspec.study.cluster import Cluster
 from netspec.study.design import Design
 from netspec.study.folder import RunFolder
 from netspec.study.gathering import gather
-from netspec.study.local import cores, run_here, run_on_cores
+from netspec.study.jobs import default_workers, jobs_left
+from netspec.study.local import run_here, run_on_cores
 from netspec.study.progress import Progress
 from netspec.study.reporting import remove_report, write_report
 from netspec.study.retesting import retest_design, retest_networks
 from netspec.study.study import Study
 from netspec.study.tables import csv_table, headers
-from netspec.study.worker import jobs_left
+from netspec.training.engine import Engine
 
 log = logging.getLogger("netspec")
 
@@ -35,7 +36,8 @@ class Output:
 
 def run_study(design: Design, seeds: range, output: Output, workers: int | str | None, progress: bool) -> Study:
     """`workers` is a number of processes, the address of a Dask scheduler, or None for all the cores."""
-    folder, summary = _fill(design, output, Path("runs"), lambda folder: _train(folder, seeds, workers, progress))
+    with contextlib.nullcontext() if isinstance(workers, str) else design.engine.in_use():
+        folder, summary = _fill(design, output, Path("runs"), lambda folder: _train(folder, seeds, workers, progress))
     others = {seed for condition in summary.conditions for seed in condition.seeds} - set(seeds)
     if others:
         log.info('The files in "%s" also cover %d other seed(s), from earlier runs.', shown(folder.path), len(others))
@@ -45,11 +47,14 @@ def run_study(design: Design, seeds: range, output: Output, workers: int | str |
     return study
 
 
-def retest_study(saved: RunFolder, source: Source | None, output: Output) -> Study:
-    design = retest_design(saved, source, finished_study(saved).seeds[0])
+def retest_study(saved: RunFolder, source: Source | None, backend: str | None, output: Output) -> Study:
+    seed = finished_study(saved).seeds[0]
+    engine = Engine.chosen(backend or saved.manifest.backend, saved.manifest.dtype)
+    design = retest_design(saved, source, engine, seed)
     if output.folder and RunFolder(output.folder).path == saved.path:
         raise InputError("new tests go in a folder of their own, so that the saved results stay.", Position("--out"))
-    folder, summary = _fill(design, output, saved.path / "tests", partial(retest_networks, saved))
+    with engine.in_use():
+        folder, summary = _fill(design, output, saved.path / "tests", partial(retest_networks, saved))
     return Study(folder, None, summary)
 
 
@@ -91,10 +96,10 @@ def _fill(
 def _train(folder: RunFolder, seeds: range, workers: int | str | None, progress: bool) -> None:
     with contextlib.ExitStack() as stack:
         cluster = stack.enter_context(Cluster(workers)) if isinstance(workers, str) else None
-        is_one_network = len(seeds) * len(folder.manifest.conditions) == 1
-        count = cluster.threads() if cluster else 1 if is_one_network else int(workers or cores())
-        jobs = jobs_left(folder, seeds, count)
-        networks = sum(len(job.conditions) for job in jobs)
+        everything = len(seeds) * len(folder.manifest.conditions)
+        count = cluster.threads() if cluster else int(workers or default_workers(folder, everything))
+        jobs = jobs_left(folder, seeds, count, are_neighbours=not cluster)
+        networks = sum(job.networks for job in jobs)
         title = f"Training {folder.manifest.name}" + f" ({networks:,} networks)" * (networks > 1)
         display = stack.enter_context(Progress(title, sum(job.updates for job in jobs), progress))
         if cluster:

@@ -22,6 +22,7 @@ from netspec.study.folder import Condition, RunFolder
 from netspec.training.engine import Engine
 from netspec.training.probe import activations
 from netspec.training.weights import entering_stage, initial_connections
+from netspec.training.work import alone
 
 _PRESENTED = "the item given"
 
@@ -122,7 +123,7 @@ class TrainedNetwork:
         items = present(Materials(spec, self.seed, self._folder.store), model)
         scope = widest_scope(self._network, model, items.released())
         count = max(1, int((items.first_moment[1:] <= most_ticks).sum()))
-        by_layer = activations(model, scope, items, range(count), self.connections, self._engine)[1]
+        by_layer = alone(activations(model, scope, items, range(count), self.connections, self._engine))[1]
         return Matrices({str(name): by_layer[name] for name in spec.layers if name in by_layer})
 
     def __repr__(self) -> str:

@@ -1,62 +1,71 @@
-"""The unit of work in a study: the networks of one seed that begin with the same stage."""
+"""Doing one job: as many of its families at a time as memory allows."""
 
-import logging
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import gc
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from netspec.errors import shown
-from netspec.study.folder import RESULTS, Condition, RunFolder
+from netspec.study.folder import RunFolder
+from netspec.study.jobs import Family, Job
 from netspec.training.course import Course, Trained
-from netspec.training.engine import Engine
+from netspec.training.footprint import networks_that_fit
 from netspec.training.plan import Plan
+from netspec.training.work import Work, side_by_side
 
 _STAGES_KEPT = 8  # so that a long sweep's memory stays flat
 
 
-@dataclass(frozen=True)
-class Job:
-    seed: int
-    conditions: tuple[Condition, ...]
-
-    @property
-    def updates(self) -> int:
-        return sum(condition.updates for condition in self.conditions)
-
-
-def jobs_left(folder: RunFolder, seeds: Sequence[int], workers: int) -> list[Job]:
-    """Return the unfinished networks as jobs. A family is divided only if a worker would otherwise stand idle."""
-    families: dict[tuple[int, str], list[Condition]] = {}
-    for seed in seeds:
-        for condition in folder.manifest.conditions:
-            if folder.is_finished(condition, seed) and (broken := folder.broken_weights(condition, seed)):
-                logging.getLogger("netspec").warning('"%s" is missing or damaged, so it is made again.', shown(broken))
-                folder.remove(folder.network_file(condition, seed, RESULTS))
-            if not folder.is_finished(condition, seed):
-                families.setdefault((seed, condition.family), []).append(condition)
-    pieces = math.ceil(workers / max(1, len(families)))
-    return [
-        Job(seed, tuple(family[start::pieces]))
-        for (seed, _), family in families.items()
-        for start in range(min(pieces, len(family)))
-    ]
-
-
 def do_job(folder: RunFolder, job: Job, on_progress: Callable[[int], None]) -> None:
-    engine = Engine.chosen(folder.manifest.backend, folder.manifest.dtype)
-    shared: dict[str, Trained] | None = {} if len(job.conditions) > 1 else None
-    before = 0
-    for condition in job.conditions:
-        plan = Plan(folder.spec(condition), job.seed, folder.store)
-        report, save = counting_from(before, on_progress), partial(folder.save_checkpoint, condition, job.seed)
-        course = Course(plan, engine, folder.checkpoint(condition, job.seed), shared, report, save)
-        folder.save_results(condition, job.seed, course.run())
-        before += condition.updates
+    done, total = dict[tuple[int, str], int](), 0
+
+    def report(network: tuple[int, str], updates: int) -> None:
+        nonlocal total
+        total += updates - done.get(network, 0)
+        done[network] = updates
+        on_progress(total)
+
+    with folder.engine.in_use():
+        at_once, first = len(job.families), job.families[0]
+        if at_once > 1:
+            plan = Plan(folder.spec(first.conditions[0]), first.seed, folder.store)
+            at_once = networks_that_fit(plan, folder.engine, job.neighbours)
+        _in_groups(job.families, at_once, lambda group: (_train(folder, one, len(group), report) for one in group))
+
+
+def _in_groups(
+    families: Sequence[Family], at_once: int, work_on: Callable[[Sequence[Family]], Iterable[Work[None]]]
+) -> None:
+    """A group that runs out of memory goes on from its checkpoints in two halves, which changes no bit."""
+    while families:
+        groups = -(-len(families) // at_once)
+        group = families[: -(-len(families) // groups)]
+        try:
+            side_by_side(work_on(group))
+            families = families[len(group) :]
+            continue
+        except MemoryError:
+            if len(group) == 1:
+                raise
+        at_once = len(group) // 2
+        gc.collect()
+
+
+def _train(
+    folder: RunFolder, family: Family, company: int, report: Callable[[tuple[int, str], int], None]
+) -> Work[None]:
+    shared: dict[str, Trained] | None = {} if len(family.conditions) > 1 else None
+    for condition in family.conditions:
+        if folder.is_finished(condition, family.seed):
+            continue
+        course = Course(
+            Plan(folder.spec(condition), family.seed, folder.store),
+            folder.engine,
+            folder.checkpoint(condition, family.seed),
+            shared,
+            partial(report, (family.seed, condition.name)),
+            partial(folder.save_checkpoint, condition, family.seed),
+            company,
+        )
+        folder.save_results(condition, family.seed, (yield from course.run()))
         if shared is not None:
             for key in list(shared)[_STAGES_KEPT:-_STAGES_KEPT]:
                 del shared[key]
-
-
-def counting_from(earlier: int, on_progress: Callable[[int], None]) -> Callable[[int], None]:
-    return lambda done: on_progress(earlier + done)

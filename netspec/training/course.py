@@ -17,8 +17,8 @@ from netspec.training.record import Record
 from netspec.training.stage import Trainer
 from netspec.training.testing import Tester
 from netspec.training.weights import entering_stage, initial_connections
+from netspec.training.work import Work
 
-_SECONDS_PER_CALL = 0.1  # between looks at the clock, the progress bar and Ctrl-C
 CHECKPOINT_SECONDS = 3.0
 _CHECKPOINT_SHARE = 0.01  # of the time, at most
 _SECONDS_TO_SAVE_A_WEIGHT = 2e-8  # a guess, until one checkpoint has been timed
@@ -42,34 +42,35 @@ class Course:
     shared: dict[str, Trained] | None = None  # by fingerprint
     on_progress: Callable[[int], None] = lambda updates: None  # told how many are done, over all stages
     on_checkpoint: Callable[[Record], None] = lambda record: None
+    company: int = 1  # how many networks this process is training, all of which wait for each checkpoint
     _next_checkpoint: float = field(init=False)
 
     def __post_init__(self) -> None:
         weights = sum(link.shape[0] * link.shape[1] for link in self.plan.network.weighted.values())
         self._put_off_checkpoint(cost=weights * _SECONDS_TO_SAVE_A_WEIGHT)
 
-    def run(self) -> Record:
+    def run(self) -> Work[Record]:
         plan, record = self.plan, self.record
         if record.weights:
             connections = Connections(list(record.weights.values())[-1], record.present)
         else:
             connections = initial_connections(plan.network, plan.seed, self.engine.dtype)
-            _close_stage(plan, self.engine, record, START, connections)
+            yield from _close_stage(plan, self.engine, record, START, connections)
         done = 0
         for stage in plan.stages.values():
             if stage.name not in record.weights:
                 connections = entering_stage(plan.network, connections, stage.name, stage.stage, plan.seed)
                 try:
-                    connections = self._train_or_share(stage, connections, done)
+                    connections = yield from self._train_or_share(stage, connections, done)
                 except DivergenceError as error:
                     record.divergence = str(error)
                     break
-                _close_stage(plan, self.engine, record, stage.name, connections)
+                yield from _close_stage(plan, self.engine, record, stage.name, connections)
             done += stage.order.updates
         self.on_progress(sum(stage.order.updates for stage in plan.stages.values()))
         return record
 
-    def _train_or_share(self, stage: StagePlan, connections: Connections, done: int) -> Connections:
+    def _train_or_share(self, stage: StagePlan, connections: Connections, done: int) -> Work[Connections]:
         record = self.record
         key = "" if self.shared is None else fingerprint(self.plan, stage, connections)
         if self.shared and key in self.shared and record.trainer is None:
@@ -77,13 +78,13 @@ class Course:
             record.losses[stage.name] = [trained.losses]
             record.add(trained.series)
         else:
-            trained = self._train(stage, connections, done)
+            trained = yield from self._train(stage, connections, done)
             if self.shared is not None:
                 self.shared[key] = trained
         record.warnings += trained.warnings
         return Connections(connections.weights | trained.learned, connections.present)
 
-    def _train(self, stage: StagePlan, connections: Connections, done: int) -> Trained:
+    def _train(self, stage: StagePlan, connections: Connections, done: int) -> Work[Trained]:
         plan, record, number = self.plan, self.record, self.plan.stage_names.index(stage.name)
         trainer = Trainer(stage, connections, plan.seed, self.engine)
         if record.trainer is not None:
@@ -93,14 +94,14 @@ class Course:
         testers = [(test.test.every or 0, Tester(test, plan.seed, self.engine)) for test in tests]
         stride = 1
         while not trainer.is_finished:
-            began = time.monotonic()
-            losses = trainer.advance(min([stride, *(every - trainer.update % every for every, _ in testers)]))
-            stride = max(1, min(32 * stride, int(len(losses) * _SECONDS_PER_CALL / (time.monotonic() - began + 1e-9))))
+            most = min([stride, *(every - trainer.update % every for every, _ in testers)])
+            losses, seconds = yield from trainer.advance(most)
+            stride = max(1, min(32 * stride, int(len(losses) * self.engine.traits.seconds_per_run / (seconds + 1e-9))))
             record.losses.setdefault(stage.name, []).append(losses)
             trainer.check(losses)
             for every, tester in testers:
                 if trainer.update % every == 0 or trainer.has_stopped_early:
-                    record.add(tester.run(trainer.connections(), number, trainer.update))
+                    record.add((yield from tester.run(trainer.connections(), number, trainer.update)))
             self.on_progress(done + trainer.update)
             if time.monotonic() > self._next_checkpoint and not trainer.is_finished:
                 self._checkpoint(trainer)
@@ -112,7 +113,7 @@ class Course:
             {link.name: after.weights[link.name] for link in stage.scope.learning(stage.stage)},
             record.whole_losses()[stage.name],
             [series.take(series.columns["stage"] == number) for series in along_the_way],
-            list(stuck_layers(stage, after, self.engine)),
+            (yield from stuck_layers(stage, after, self.engine)),
         )
 
     def _checkpoint(self, trainer: Trainer) -> None:
@@ -121,24 +122,24 @@ class Course:
         self._put_off_checkpoint(cost=time.monotonic() - began)
 
     def _put_off_checkpoint(self, cost: float) -> None:
-        self._next_checkpoint = time.monotonic() + max(CHECKPOINT_SECONDS, cost / _CHECKPOINT_SHARE)
+        self._next_checkpoint = time.monotonic() + max(CHECKPOINT_SECONDS, cost * self.company / _CHECKPOINT_SHARE)
 
 
-def _close_stage(plan: Plan, engine: Engine, record: Record, stage: str, connections: Connections) -> None:
+def _close_stage(plan: Plan, engine: Engine, record: Record, stage: str, connections: Connections) -> Work[None]:
     update = len(record.whole_losses().get(stage, ()))
     for test in plan.tests:
         if test.stage == stage and not test.test.every:
             tester = Tester(test, plan.seed, engine)
-            record.add(tester.run(connections, plan.stage_names.index(stage), update))
+            record.add((yield from tester.run(connections, plan.stage_names.index(stage), update)))
             record.warnings += tester.warnings
     record.weights[stage], record.present = connections.weights, connections.present
 
 
-def tested_again(plan: Plan, engine: Engine, trained: Record, states: Mapping[str, Connections]) -> Record:
+def tested_again(plan: Plan, engine: Engine, trained: Record, states: Mapping[str, Connections]) -> Work[Record]:
     """Return the record that a plan's tests give of a trained network, from its state after each stage."""
     record = replace(
         trained, series={}, weights={}, warnings=[w for w in trained.warnings if w.startswith("after stage")]
     )
     for stage, connections in states.items():
-        _close_stage(plan, engine, record, stage, connections)
+        yield from _close_stage(plan, engine, record, stage, connections)
     return record

@@ -1,17 +1,28 @@
 """How programs are run: on which backend, in which precision, and with which optimisations."""
 
+import contextlib
 import importlib
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from netspec.backends.cuda import device
 from netspec.backends.machine import Machine
 from netspec.errors import InputError, Position, unknown
 from netspec.program.compile import ALL_PASSES, NO_PASSES, Passes
 from netspec.program.program import Contents, Program
 
-# Imported on first use, so that checking a spec never loads a compiler.
+
+class Backend(NamedTuple):
+    module: str  # imported on first use, so that checking a spec never loads a compiler
+    machine: str
+    is_gpu: bool = False
+    seconds_per_run: float = 0.1  # between looks at the clock, the progress bar and Ctrl-C
+
+
 BACKENDS = {
-    "numpy": ("netspec.backends.cpu.machine", "CpuMachine"),
-    "reference": ("netspec.backends.reference", "ReferenceMachine"),
+    "numpy": Backend("netspec.backends.cpu.machine", "CpuMachine"),
+    "cupy": Backend("netspec.backends.cuda.machine", "CudaMachine", is_gpu=True, seconds_per_run=0.5),
+    "reference": Backend("netspec.backends.reference", "ReferenceMachine"),
 }
 DTYPES = ("float32", "float64")
 
@@ -30,6 +41,17 @@ class Engine:
                 raise InputError(unknown(option, str(value), known), Position(f"--{option}"))
         return Engine(backend, dtype, NO_PASSES if backend == "reference" else ALL_PASSES)
 
+    @property
+    def traits(self) -> Backend:
+        return BACKENDS[self.backend]
+
+    @property
+    def machine(self) -> type[Machine]:
+        return getattr(importlib.import_module(self.traits.module), self.traits.machine)
+
+    def in_use(self) -> contextlib.AbstractContextManager[None]:
+        """Refuse at once if the backend cannot run here, and put its failures in the user's terms."""
+        return device.failures_explained() if self.traits.is_gpu else contextlib.nullcontext()
+
     def load(self, program: Program, contents: Contents, batch: int, capacity: int | None = None) -> Machine:
-        module, name = BACKENDS[self.backend]
-        return getattr(importlib.import_module(module), name)(program, [contents], self.dtype, batch, capacity)
+        return self.machine(program, contents, self.dtype, batch, capacity)

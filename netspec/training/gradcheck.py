@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from netspec.backends.machine import Run
 from netspec.formulas.evaluate import Array
 from netspec.graph.network import Network
 from netspec.graph.scope import scope_of
@@ -75,12 +76,12 @@ class LossProbe:
         Noise(plan.stage, plan.scope, seed, ("gradcheck",)).draw(self._machine, moments)
         self._learning = [link.name for link in plan.scope.learning(plan.stage)]
         self._at_rest = self._loss({})
-        self._gradients = {name: self._machine[gradient_name(name)][0].copy() for name in self._learning}
+        self._gradients = {name: self._machine.read(gradient_name(name)) for name in self._learning}
 
     def _loss(self, changed: dict[str, Array]) -> float:
         for name in self._learning:
-            self._machine[name][0] = changed.get(name, self._connections.weights[name])
-        return float(self._machine.run(self._batch[None, None], np.array([[[0.0, 1.0]]]))[0][0])
+            self._machine.write(name, changed.get(name, self._connections.weights[name]))
+        return float(self._machine.run([Run(self._machine, self._batch[None], np.array([[0.0, 1.0]]))])[0][0])
 
     def error(self, projection: str) -> float:
         weights, gradient = self._connections.weights[projection], self._gradients[projection]

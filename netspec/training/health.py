@@ -1,30 +1,31 @@
 """Layers that a stage has left stuck: silent, or saturated, whatever the item."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from netspec.program.forward import Connections
 from netspec.training.engine import Engine
 from netspec.training.plan import StagePlan
 from netspec.training.probe import activations
+from netspec.training.work import Work
 
 _ITEMS = 200
 _ACTIVATIONS = 1 << 21
 _NEAR = 1e-3
 
 
-def stuck_layers(plan: StagePlan, connections: Connections, engine: Engine) -> Iterator[str]:
+def stuck_layers(plan: StagePlan, connections: Connections, engine: Engine) -> Work[list[str]]:
     """Look at items spread evenly over the table, on the ticks that are scored."""
     network, items = plan.scope.network, plan.items
     per_item = int(items.lengths.max()) * sum(map(network.size, plan.scope.layers))
     chosen = np.linspace(0, len(items) - 1, max(1, min(len(items), _ITEMS, _ACTIVATIONS // per_item))).astype(int)
-    moments, by_layer = activations(plan.stage, plan.scope, items, chosen, connections, engine)
+    moments, by_layer = yield from activations(plan.stage, plan.scope, items, chosen, connections, engine)
     is_scored = np.any([items.scored(layer)[moments] for layer in plan.stage.targets], axis=0)
+    warnings = []
     for layer, y in by_layer.items():
         if is_scored.sum() > 1 and plan.scope.incoming(layer) and network.role(layer) == "computed":
             low, high = network.activation_range(layer)
             is_low, is_high = (y[is_scored] < low + _NEAR).all(axis=0), (y[is_scored] > high - _NEAR).all(axis=0)
             if (is_low | is_high).all():
                 state = "silent" if is_low.all() and low == 0 else "saturated"
-                yield f'after stage "{plan.name}", layer "{layer}" is {state} for every item.'
+                warnings.append(f'after stage "{plan.name}", layer "{layer}" is {state} for every item.')
+    return warnings

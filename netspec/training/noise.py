@@ -22,8 +22,8 @@ class Noise:
 
     def draw(self, machine: Machine, moments: int) -> None:
         for layer, random in self._streams.items():
-            table = machine[noise_name(layer)][0]
-            table[:moments] = self.sds[layer] * random.standard_normal((moments, table.shape[1]))
+            name = noise_name(layer)
+            machine.write(name, self.sds[layer] * random.standard_normal((moments, machine[name].shape[1])))
 
     @property
     def state(self) -> dict[str, Any]:

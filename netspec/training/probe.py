@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from netspec.backends.machine import Run
 from netspec.data.items import Items
 from netspec.formulas.evaluate import Array
 from netspec.graph.scope import Scope
@@ -12,6 +13,7 @@ from netspec.program.forward import Connections
 from netspec.program.ops import moment_of, node_of
 from netspec.spec.procedure import Presentation
 from netspec.training.engine import Engine
+from netspec.training.work import Work
 
 
 def activations(
@@ -21,13 +23,13 @@ def activations(
     chosen: Iterable[int],
     connections: Connections,
     engine: Engine,
-) -> tuple[Array, dict[str, Array]]:
+) -> Work[tuple[Array, dict[str, Array]]]:
     """Return the chosen items' moments in order, and each layer's activations at them, without noise or forcing."""
     batch = np.array(list(chosen), np.int32)
     quiet = presentation.model_copy(update={"noise": {}, "force": []})
     program, contents = compile_probe(quiet, Task(scope, items, connections, len(batch)), scope.layers, engine.passes)
     machine = engine.load(program, contents, len(batch), int(items.lengths[batch].sum()))
-    machine.run(batch[None, None], np.zeros((1, 1, 0)))
-    moments, nodes = (machine.indices(index(EVERY_MOMENT), 0) for index in (moment_of, node_of))
+    yield Run.once(machine, batch)
+    moments, nodes = (machine.indices(index(EVERY_MOMENT)) for index in (moment_of, node_of))
     order = np.argsort(moments)
-    return moments[order], {layer: machine[layer][0][nodes[order]] for layer in scope.layers}
+    return moments[order], {layer: machine.read(layer)[nodes[order]] for layer in scope.layers}

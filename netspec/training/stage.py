@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from netspec.backends.machine import Run
 from netspec.errors import DivergenceError
 from netspec.formulas.evaluate import Array
 from netspec.program.compile import Task, compile_stage, gradient_name
@@ -11,6 +12,7 @@ from netspec.program.forward import Connections
 from netspec.training.engine import Engine
 from netspec.training.noise import Noise
 from netspec.training.plan import StagePlan
+from netspec.training.work import Outcome, Work
 
 _NUMBERS_AHEAD = 1 << 20  # how many item numbers, or noise values, are drawn for one call into the backend
 
@@ -28,42 +30,42 @@ class Trainer:
         self._most_at_once = max(1, _NUMBERS_AHEAD // max(batch, moments * noisy_units))
         task = Task(plan.scope, plan.items, connections, batch, plan.order.counts, self._most_at_once * moments)
         program, contents = compile_stage(plan.stage, task, engine.passes)
-        self._machine = engine.load(program, contents, batch)
+        self.machine = engine.load(program, contents, batch)
         self._learning = [str(link.name) for link in plan.scope.learning(plan.stage)]
 
     @property
     def is_finished(self) -> bool:
         return self.has_stopped_early or self.update == self.plan.order.updates
 
-    def advance(self, most: int) -> Array:
-        """Make up to `most` updates, and return their losses. Call `check` next."""
+    def advance(self, most: int) -> Work[Outcome]:
+        """Make up to `most` updates. Call `check` next."""
         count = min(most, self._most_at_once, self.plan.order.updates - self.update)
         criterion = self.plan.stage.stop_below
         if criterion is None:
-            return self._run(count, -np.inf)
+            return (yield from self._run(count, -np.inf))
         before = self.save()
-        losses = self._run(count, criterion)
-        if losses[-1] < criterion:
+        outcome = yield from self._run(count, criterion)
+        if outcome.losses[-1] < criterion:
             # Keep the weights that met it, by going over the stretch again without the last step.
             self.restore(*before)
-            if len(losses) > 1:
-                self._run(len(losses) - 1, -np.inf)
+            if len(outcome.losses) > 1:
+                yield from self._run(len(outcome.losses) - 1, -np.inf)
             self.update += 1
             self.has_stopped_early = True
-        return losses
+        return outcome
 
-    def _run(self, count: int, stop_below: float) -> Array:
+    def _run(self, count: int, stop_below: float) -> Work[Outcome]:
         batches = self.plan.order.batches(self.update, count)
         if self._noise.sds:
-            self._noise.draw(self._machine, int(self.plan.items.lengths[batches].sum()))
-        (losses,) = self._machine.run(batches[None], self._feeds(count)[None], stop_below)
-        self.update += len(losses)
-        return losses
+            self._noise.draw(self.machine, int(self.plan.items.lengths[batches].sum()))
+        outcome = yield Run(self.machine, batches, self._feeds(count), stop_below)
+        self.update += len(outcome.losses)
+        return outcome
 
     def check(self, losses: Array) -> None:
         if not np.isfinite(losses[-1]):
             problem = "the loss is"
-        elif self.is_finished and (broken := [n for n in self._learning if not np.isfinite(self._machine[n]).all()]):
+        elif self.is_finished and (broken := [n for n in self._learning if not np.isfinite(self.machine[n]).all()]):
             problem = f'the weights of "{broken[0]}" are'
         else:
             return
@@ -81,19 +83,19 @@ class Trainer:
         return np.column_stack([rate, done + 1])
 
     def connections(self) -> Connections:
-        learned = {name: self._machine[name][0].copy() for name in self._learning}
+        learned = {name: self.machine.read(name) for name in self._learning}
         return Connections(self._before.weights | learned, self._before.present)
 
     def gradient(self, projection: str) -> Array:
         """Return the gradient that the last update used."""
-        return self._machine[gradient_name(projection)][0].copy()
+        return self.machine.read(gradient_name(projection))
 
     def save(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Return all that `restore` needs to go on with the same bits."""
-        state = {name: self._machine[name][0].copy() for name in self._machine.program.state}
+        state = {name: self.machine.read(name) for name in self.machine.program.state}
         return {"update": self.update, "noise": self._noise.state}, state
 
     def restore(self, facts: dict[str, Any], state: dict[str, Array]) -> None:
         self.update, self._noise.state = facts["update"], facts["noise"]
-        for name in self._machine.program.state:
-            self._machine[name][0] = state[name]
+        for name in self.machine.program.state:
+            self.machine.write(name, state[name])

@@ -1,12 +1,12 @@
 """Running a test: each item once, in order, on a state of its own."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from netspec.analysis.readings import Reading, as_rows, read
 from netspec.analysis.series import BLANK, Series
-from netspec.backends.machine import Machine
+from netspec.backends.machine import Machine, Run
 from netspec.formulas.evaluate import Array
 from netspec.program.compile import EVERY_MOMENT, Task, compile_probe, loss_name
 from netspec.program.forward import Connections
@@ -15,6 +15,7 @@ from netspec.training.engine import Engine
 from netspec.training.noise import Noise
 from netspec.training.plan import TestPlan
 from netspec.training.weights import damaged
+from netspec.training.work import Work
 
 _ACTIVATIONS_AT_ONCE = 1 << 21
 
@@ -25,19 +26,17 @@ class Tester:
         units = sum(map(plan.scope.network.size, plan.scope.layers))
         moments, longest = int(plan.items.first_moment[-1]), int(plan.items.lengths.max())
         self._capacity = min(moments, max(longest, _ACTIVATIONS_AT_ONCE // units))
+        self._instruments = {name: replace(one, device=engine.machine) for name, one in plan.instruments.items()}
         self._machine: Machine | None = None
         self._units_left = b""
         self.warnings: dict[str, None] = {}
 
-    def run(self, connections: Connections, stage: int, update: int) -> list[Series]:
+    def run(self, connections: Connections, stage: int, update: int) -> Work[list[Series]]:
         plan, found = self.plan, []
         for number, severity, repeat in plan.trials():
             key = ("test", plan.name, repeat)
             tested = damaged(plan.scope.network, connections, plan.test.lesion, self.seed, key, number)
-            readings: dict[str, list[Reading]] = {name: [] for name in plan.instruments}
-            for recording in self.recordings(tested, key):
-                for name, instrument in plan.instruments.items():
-                    readings[name] += read(instrument, recording, plan.labels[name][1])
+            readings = yield from self._readings(tested, key)
             is_repeated = plan.test.lesion or plan.test.repeats > 1
             occasion = {
                 "stage": stage,
@@ -54,27 +53,31 @@ class Tester:
                     self.warnings[f'in "{plan.name}.{name}", {problem}'] = None
         return found
 
-    def recordings(self, connections: Connections, key: tuple[str | int, ...]) -> Iterator["Recording"]:
-        """Run the items, as many at a time as fit. Each recording is good until the next is asked for."""
-        plan, machine = self.plan, self._loaded(connections)
+    def _readings(self, connections: Connections, key: tuple[str | int, ...]) -> Work[dict[str, list[Reading]]]:
+        """Run the items, as many at a time as fit, and read each measure before the next are run."""
+        plan, machine = self.plan, self.loaded(connections)
+        readings: dict[str, list[Reading]] = {name: [] for name in plan.instruments}
         noise, first_moment = Noise(plan.test, plan.scope, self.seed, key), plan.items.first_moment
         network = plan.scope.network
         start = {
             layer: np.full(network.size(layer), network.initial(layer)) * connections.present.get(layer, np.ones(1))
             for layer in (measure.layer for measure in plan.test.measures.values())
         }
+        start = {layer: machine.to_device(state) for layer, state in start.items()}
         first = 0
         while first < len(plan.items):
             stop = int(np.searchsorted(first_moment, first_moment[first] + self._capacity, side="right")) - 1
             noise.draw(machine, int(first_moment[stop] - first_moment[first]))
-            machine.run(np.arange(first, stop)[None, None], np.zeros((1, 1, 0)))
+            yield Run.once(machine, np.arange(first, stop))
             recording = Recording(machine, plan, first, stop, start)
-            yield recording
+            for name, instrument in self._instruments.items():
+                readings[name] += read(instrument, recording, plan.labels[name][1])
             if not plan.test.reset:
                 start = {layer: recording.activations(layer, first_moment[stop, None] - 1) for layer in start}
             first = stop
+        return readings
 
-    def _loaded(self, connections: Connections) -> Machine:
+    def loaded(self, connections: Connections) -> Machine:
         """Return the machine with these weights. It is compiled again only if other units have been removed."""
         plan = self.plan
         units_left = b"".join(
@@ -89,10 +92,10 @@ class Tester:
             self._units_left = units_left
         machine = self._machine
         for name in machine.program.state:
-            machine[name][0] = machine.networks[0].values[name]
+            machine.write(name, machine.contents.values[name])
         for link in plan.scope.links:
             if link.is_weighted:
-                machine[link.name][0] = connections.weights[link.name]
+                machine.write(link.name, connections.weights[link.name])
         return machine
 
 
@@ -102,24 +105,28 @@ class Recording:
     def __init__(self, machine: Machine, plan: TestPlan, first: int, stop: int, start: dict[str, Array]) -> None:
         self._machine, self.first, self.stop, self._start = machine, first, stop, start
         self._offset, self._end = plan.items.first_moment[[first, stop]]
-        self._node = self._row_of_moment(EVERY_MOMENT, machine.indices(node_of(EVERY_MOMENT), 0))
+        self._node = self._row_of_moment(EVERY_MOMENT, machine.indices(node_of(EVERY_MOMENT)))
         self._is_opening = np.zeros(self._end - self._offset, bool)
         self._is_opening[plan.items.first_moment[first : stop if plan.test.reset else first + 1] - self._offset] = True
 
     def _row_of_moment(self, rows: Rows, numbers: Array | None = None) -> Array:
-        moments = self._machine.indices(moment_of(rows), 0)
+        moments = self._machine.indices(moment_of(rows))
         row = np.zeros(self._end - self._offset, np.int64)
         row[moments - self._offset] = np.arange(len(moments)) if numbers is None else numbers
         return row
 
+    def _rows(self, name: str, rows: Array) -> Array:
+        return self._machine[name][self._machine.to_device(rows)].astype(np.float64)
+
     def activations(self, layer: str, moments: Array) -> Array:
-        return self._machine[layer][0][self._node[moments - self._offset]].astype(np.float64)
+        return self._rows(layer, self._node[moments - self._offset])
 
     def before(self, layer: str, moments: Array) -> Array:
         earlier = self.activations(layer, np.maximum(moments - 1, self._offset))
-        return np.where(self._is_opening[moments - self._offset, None], self._start[layer], earlier)
+        is_opening = self._machine.to_device(self._is_opening[moments - self._offset, None])
+        return np.where(is_opening, self._start[layer], earlier)
 
     def losses(self, layer: str, moments: Array) -> Array:
         rows = self._machine.program.observed[loss_name(layer)].rows
         assert isinstance(rows, Rows)
-        return self._machine[loss_name(layer)][0][self._row_of_moment(rows)[moments - self._offset]].astype(np.float64)
+        return self._rows(loss_name(layer), self._row_of_moment(rows)[moments - self._offset])

@@ -46,15 +46,23 @@ def spec(measures, **test):
     }
 
 
-def measured(measure, **test):
-    """Return a measure's rows, and each item's activations as [tick, unit]."""
-    series = record_of(
-        spec({"m": measure, "y": {"kind": "activation", "layer": measure["layer"]}}, **test)
-    ).whole_series()
-    raw = series["t", "y"].columns
-    return series["t", "m"].columns, [
-        raw["value"][raw["item"] == item].reshape(-1, raw["unit"].max() + 1) for item in range(3)
-    ]
+@pytest.fixture
+def measured(exact):
+    """A function that returns a measure's rows, and each item's activations as [tick, unit]."""
+
+    def rows_and_activations(measure, **test):
+        both = {"m": measure, "y": {"kind": "activation", "layer": measure["layer"]}}
+        series = record_of(spec(both, **test), exact).whole_series()
+        raw = series["t", "y"].columns
+        by_item = [raw["value"][raw["item"] == item].reshape(-1, raw["unit"].max() + 1) for item in range(3)]
+        return series["t", "m"].columns, by_item
+
+    return rows_and_activations
+
+
+def own_is_nearest(engine, vectors, metric, outputs, own):
+    device = engine.machine
+    return device.to_host(Candidates(vectors, metric, device).own_is_nearest(device.to_device(outputs), own))
 
 
 def targets(item):
@@ -75,7 +83,7 @@ def targets(item):
         ({"event": {"column": "critical"}}, lambda means, item: means[:2] if item == 1 else means[2:4]),
     ],
 )
-def test_at_and_event_choose_the_ticks(options, expected):
+def test_at_and_event_choose_the_ticks(measured, options, expected):
     rows, activations = measured({"kind": "mean", "layer": "hidden"} | options)
     assert rows["value"] == pytest.approx(
         np.concatenate([expected(y.mean(axis=1), item) for item, y in enumerate(activations)])
@@ -84,7 +92,7 @@ def test_at_and_event_choose_the_ticks(options, expected):
 
 @pytest.mark.parametrize("reset", [True, False])
 @pytest.mark.parametrize(("per", "step"), [("tick", 1), ("event", 2)])
-def test_change_compares_with_the_state_before(monkeypatch, per, step, reset):
+def test_change_compares_with_the_state_before(measured, monkeypatch, per, step, reset):
     monkeypatch.setattr(testing, "_ACTIVATIONS_AT_ONCE", 1)  # so that a stream spans several runs
     rows, activations = measured({"kind": "change", "layer": "hidden", "per": per}, reset=reset)
     expected = []
@@ -104,20 +112,22 @@ def test_change_compares_with_the_state_before(monkeypatch, per, step, reset):
         ("correct", lambda y, own: 1.0 * (own == y.max(axis=1))),
     ],
 )
-def test_measures_of_a_distribution(kind, expected):
+def test_measures_of_a_distribution(measured, kind, expected):
     rows, activations = measured({"kind": kind, "layer": "output"})
     by_item = [expected(y, y[np.arange(len(y)), targets(item)]) for item, y in enumerate(activations)]
     assert rows["value"] == pytest.approx(np.concatenate(by_item))
 
 
-def test_settle_counts_ticks_until_the_layer_is_still():
+def test_settle_counts_ticks_until_the_layer_is_still(
+    measured,
+):
     rows, activations = measured({"kind": "settle", "layer": "hidden", "below": 0.01, "event": 1}, ticks=12)
     moves = [np.abs(np.diff(y[:12], axis=0, prepend=0.5)).max(axis=1) for y in activations]
     assert rows["value"].tolist() == [1 + np.argmax(move <= 0.01) for move in moves]
     assert rows["value"].min() > 2
 
 
-def test_average_by_gives_a_time_course_per_group(monkeypatch):
+def test_average_by_gives_a_time_course_per_group(measured, monkeypatch):
     monkeypatch.setattr(testing, "_ACTIVATIONS_AT_ONCE", 1)
     rows, (first, second, third) = measured({"kind": "mean", "layer": "hidden", "average_by": "group"})
     expected = [*(first + third[:6]).mean(axis=1) / 2, *third[6:].mean(axis=1), *second.mean(axis=1)]
@@ -133,23 +143,25 @@ def test_rows_count_from_one_and_units_from_zero():
 
 
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
-def test_correct_agrees_with_all_the_distances(metric):
+def test_correct_agrees_with_all_the_distances(exact, metric):
     random = np.random.default_rng(0)
     vectors = np.unique(random.integers(0, 2, (300, 12)), axis=0)[1:].astype(float)
     own = random.integers(len(vectors), size=500)
     outputs = vectors[own] + random.normal(0, 0.45, (500, 12))
     expected = cdist(outputs, vectors, metric).argmin(axis=1) == own
     assert 0.2 < expected.mean() < 0.8
-    np.testing.assert_array_equal(Candidates(vectors, metric).own_is_nearest(outputs, vectors[own]), expected)
+    np.testing.assert_array_equal(own_is_nearest(exact, vectors, metric, outputs, vectors[own]), expected)
 
 
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
-def test_a_tie_is_wrong_and_the_least_lead_is_right(metric):
+def test_a_tie_is_wrong_and_the_least_lead_is_right(exact, metric):
     outputs, own = np.array([[0.3, 0.3], [0.3 + 1e-9, 0.3], [0.3, 0.3 + 1e-9]]), np.tile([1.0, 0], (3, 1))
-    assert Candidates(np.eye(2), metric).own_is_nearest(outputs, own).tolist() == [0, 1, 0]
+    assert own_is_nearest(exact, np.eye(2), metric, outputs, own).tolist() == [0, 1, 0]
 
 
-def test_silhouette_compares_each_items_pattern_with_its_own_and_the_other_group():
+def test_silhouette_compares_each_items_pattern_with_its_own_and_the_other_group(
+    measured,
+):
     rows, activations = measured({"kind": "silhouette", "layer": "hidden", "at": "mean", "groups": "group"})
     distances = cdist(*[np.array([y.mean(axis=0) for y in activations])] * 2)
     own, other = distances[0, 2], distances[[0, 2], 1]
@@ -157,7 +169,9 @@ def test_silhouette_compares_each_items_pattern_with_its_own_and_the_other_group
     assert rows["value"] == pytest.approx([first, 0, third])
 
 
-def test_averaging_within_an_event_lines_the_items_up_on_it():
+def test_averaging_within_an_event_lines_the_items_up_on_it(
+    measured,
+):
     rows, (first, second, third) = measured({"kind": "mean", "layer": "hidden", "average_by": "group", "event": "last"})
     assert rows["value"] == pytest.approx([*(first[-2:] + third[-2:]).mean(axis=1) / 2, *second.mean(axis=1)])
     assert rows["tick"].tolist() == [1, 2, 1, 2]

@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from netspec.backends.cpu import assembler
-from netspec.backends.cpu.machine import CpuMachine
-from netspec.backends.reference import ReferenceMachine
+from netspec.backends.machine import Run
 from netspec.formulas.optimizers import OPTIMIZERS
 from netspec.program.compile import ALL_PASSES, Passes, Task, compile_stage
 from netspec.program.ops import Fused, Gather, SparseProduct, Transpose
@@ -17,37 +16,37 @@ from netspec.program.passes import transposes
 from netspec.program.program import Walk
 from netspec.training.engine import Engine
 from netspec.training.weights import initial_connections
-from tests.support.running import EXACT, REFERENCE, plan_of, record_of, small, trainer_of
+from tests.support.running import (
+    EXACT,
+    REFERENCE,
+    advance,
+    assert_same_course,
+    dense,
+    plan_of,
+    record_of,
+    small,
+    trainer_of,
+)
 from tests.support.strategies import WIDE, documents
 
 ANY_DOCUMENT = documents(sizes=st.one_of(st.integers(1, 4), WIDE), random_parts=True)
 
 
-def assert_same_course(found, expected, tolerance=1e-9):
-    close = {"rtol": tolerance, "atol": tolerance}
-    assert found.divergence == expected.divergence
-    np.testing.assert_allclose(found.whole_losses()["learn"], expected.whole_losses()["learn"], **close)
-    for name, weights in expected.weights.get("learn", {}).items():
-        np.testing.assert_allclose(found.weights["learn"][name], weights, **close)
-    for key, series in expected.whole_series().items():
-        np.testing.assert_allclose(found.whole_series()[key].columns["value"], series.columns["value"], **close)
-
-
 @given(documents(sizes=WIDE, random_parts=True))
-def test_the_cpu_backend_matches_the_reference(document):
-    assert_same_course(record_of(document, EXACT), record_of(document, REFERENCE))
+def test_each_backend_matches_the_reference(exact, document):
+    assert_same_course(record_of(document, exact), record_of(document, REFERENCE))
 
 
 @given(documents(sizes=WIDE, random_parts=True, kinds=tuple(OPTIMIZERS)))
-def test_the_cpu_backend_matches_the_reference_update_by_update_under_any_optimizer(document):
+def test_each_backend_matches_the_reference_update_by_update_under_any_optimizer(exact, document):
     """Each starts from the same state, as Quickprop divides by differences of gradients and compounds rounding."""
     plan = plan_of(document)
-    cpu, reference = trainer_of(plan, EXACT)[0], trainer_of(plan, REFERENCE)[0]
+    tuned, reference = trainer_of(plan, exact)[0], trainer_of(plan, REFERENCE)[0]
     while not reference.is_finished:
-        cpu.restore(*reference.save())
-        np.testing.assert_allclose(cpu.advance(1), reference.advance(1), rtol=1e-9, atol=1e-9)
+        tuned.restore(*reference.save())
+        np.testing.assert_allclose(advance(tuned), advance(reference), rtol=1e-9, atol=1e-9)
         for name, expected in reference.save()[1].items():
-            np.testing.assert_allclose(cpu.save()[1][name], expected, rtol=1e-9, atol=1e-9, err_msg=name)
+            np.testing.assert_allclose(tuned.save()[1][name], expected, rtol=1e-9, atol=1e-9, err_msg=name)
 
 
 @pytest.mark.parametrize("only", Passes)
@@ -64,10 +63,10 @@ def test_no_pass_depends_on_another(document, without):
 
 
 @given(ANY_DOCUMENT)
-def test_float32_gives_the_same_gradients_to_its_own_rounding(document):
+def test_float32_gives_the_same_gradients_to_its_own_rounding(backend, document):
     plan = plan_of(document)
-    single, double = trainer_of(plan, Engine())[0], trainer_of(plan)[0]
-    assert single.advance(1) == pytest.approx(double.advance(1), rel=1e-3, abs=1e-4)
+    single, double = trainer_of(plan, Engine(backend))[0], trainer_of(plan)[0]
+    assert advance(single) == pytest.approx(advance(double), rel=1e-3, abs=1e-4)
     for link in plan.stages["learn"].scope.learning(plan.spec.stages["learn"]):
         expected = double.gradient(link.name)
         assert single.gradient(link.name).dtype == np.float32
@@ -75,29 +74,26 @@ def test_float32_gives_the_same_gradients_to_its_own_rounding(document):
 
 
 @given(ANY_DOCUMENT)
-def test_a_batch_run_in_parts_gives_what_it_gives_whole(document):
+def test_a_batch_run_in_parts_gives_what_it_gives_whole(exact, document):
     whole = record_of(document)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(CpuMachine, "best_capacity", lambda *_: 1)
-        assert_same_course(record_of(document), whole)
+        patch.setattr(exact.machine, "items_at_once", lambda *_: 1)
+        assert_same_course(record_of(document, exact), whole)
 
 
 @given(ANY_DOCUMENT)
-def test_products_through_blas_match_the_reference(document):
+def test_products_with_untransposed_weights_match_the_reference(exact, document):
+    """On the CPU these go through BLAS."""
     with pytest.MonkeyPatch.context() as patch:
         for module in (assembler, transposes):
             patch.setattr(module, "suits_blas", lambda *_: True)
-        assert_same_course(record_of(document), record_of(document, REFERENCE))
+        assert_same_course(record_of(document, exact), record_of(document, REFERENCE))
 
 
 @pytest.mark.parametrize(("sizes", "batch"), [((300, 270, 3), 300), ((600, 520, 600), 300), ((600, 520, 600), 1)])
-def test_layers_wider_than_a_block_match_the_reference(sizes, batch):
-    random = np.random.default_rng(0)
-    rows = [{"x": random.random(sizes[0]).round(2), "y": random.integers(0, 2, sizes[2])} for _ in range(3)]
-    shape = {f"layers__{name}__size": size for name, size in zip(("input", "hidden", "output"), sizes, strict=True)}
-    spec = small(**shape, data__items={"rows": rows}, stages__learn__batch=batch, stages__learn__updates=2,
-                 stages__learn__optimizer__rate=1e-4)  # fmt: skip
-    unshared = replace(EXACT, passes=Passes.FUSE | Passes.HOIST | Passes.TRANSPOSES)
+def test_layers_wider_than_a_block_match_the_reference(exact, sizes, batch):
+    spec = dense(sizes, batch)
+    unshared = replace(exact, passes=Passes.FUSE | Passes.HOIST | Passes.TRANSPOSES)
     assert_same_course(record_of(spec, unshared), record_of(spec, REFERENCE))
 
 
@@ -107,21 +103,21 @@ def _compiled(plan, passes=ALL_PASSES, stage="learn"):
     return compile_stage(stage.stage, task, passes)
 
 
-@pytest.mark.parametrize("machine", [ReferenceMachine, CpuMachine])
-def test_networks_in_one_machine_do_not_touch_each_other(machine):
+def test_networks_that_run_together_do_not_touch_each_other(exact):
     spec = small(stages__learn__batch=2, stages__learn__optimizer={"kind": "bounded", "rate": 1, "momentum": 0.5})
-    plans = [plan_of(spec, seed) for seed in range(3)]
-    programs, contents = zip(*map(_compiled, plans), strict=True)
-    batches = np.stack([plan.stages["learn"].order.batches(0, 5) for plan in plans])
-    feeds = np.ones((3, 5, 2))
+    plans = [plan_of(spec, seed) for seed in range(4)]
+    feeds = np.ones((4, 5, 2))
     feeds[1, 1, 0] = np.nan  # the second network's rate, on its second update
-    together = machine(programs[0], contents, "float64", 2)
-    losses = together.run(batches, feeds)
-    assert list(map(len, losses)) == [5, 3, 5]
-    for n in (0, 2):
-        alone = machine(programs[n], [contents[n]], "float64", 2)
-        np.testing.assert_array_equal(alone.run(batches[n, None], feeds[n, None])[0], losses[n])
-        np.testing.assert_array_equal(alone["input -> hidden"][0], together["input -> hidden"][n])
+
+    def runs():
+        machines = [exact.load(*_compiled(plan), 2) for plan in plans]
+        return list(map(Run, machines, [plan.stages["learn"].order.batches(0, 5) for plan in plans], feeds))
+
+    losses = exact.machine.run(together := runs())
+    assert list(map(len, losses)) == [5, 3, 5, 5]
+    for n, alone in enumerate(runs()):
+        np.testing.assert_array_equal(exact.machine.run([alone])[0], losses[n])
+        np.testing.assert_array_equal(*(run.machine.read("input -> hidden") for run in (alone, together[n])))
 
 
 def test_each_pass_does_something_on_a_recurrent_network_of_words():

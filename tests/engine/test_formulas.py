@@ -1,4 +1,4 @@
-"""Activation functions on the CPU's own exp and log, and what happens at the extremes."""
+"""Activation functions on each backend's own exp and log, and what happens at the extremes."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from scipy import special
 import netspec
 from netspec.formulas.activations import ACTIVATIONS
 from netspec.training.engine import Engine
-from tests.support.running import plan_of, record_of, run, small, trainer_of, values
+from tests.support.running import advance, plan_of, record_of, run, small, trainer_of, values
 
 NET = np.concatenate([np.linspace(-30, 30, 601), np.geomspace(1e-20, 1, 50), -np.geomspace(1e-20, 1, 50), [-80, 80]])
 NET = NET.astype(np.float32).astype(np.float64)
@@ -42,29 +42,29 @@ def activations(activation, engine):
         ),
     ],
 )
-def test_activations_are_right_to_a_few_units_in_the_last_place(activation, expected, dtype):
+def test_activations_are_right_to_a_few_units_in_the_last_place(backend, activation, expected, dtype):
     info = np.finfo(dtype)
     np.testing.assert_allclose(
-        activations(activation, Engine(dtype=dtype)), expected(NET), rtol=4 * info.eps, atol=info.tiny
+        activations(activation, Engine(backend, dtype)), expected(NET), rtol=4 * info.eps, atol=info.tiny
     )
 
 
 @pytest.mark.parametrize("layer", [{}, {"flat_spot": 0.1}, {"dt": 0.9}, {"dt": 0.9, "integrate": "input"}])
 @pytest.mark.parametrize("activation", ["logistic", {"formula": "1 / (1 + exp(-x))"}])
 @pytest.mark.parametrize("bias", [-500, 500])
-def test_saturated_units_stay_finite_in_float32(layer, activation, bias):
+def test_saturated_units_stay_finite_in_float32(single, layer, activation, bias):
     saturated = layer | {"activation": activation, "bias": {"init": {"constant": bias}}}
     spec = small(
         layers__hidden=saturated | {"size": 3}, layers__output=saturated | {"size": 1}, stages__learn__ticks=12
     )
-    trainer, _ = trainer_of(plan_of(spec), Engine())
-    assert np.isfinite(trainer.advance(5)).all()
+    trainer, _ = trainer_of(plan_of(spec), single)
+    assert np.isfinite(advance(trainer, 5)).all()
     assert all(np.isfinite(weights).all() for weights in trainer.connections().weights.values())
 
 
-def test_a_confidently_wrong_logistic_unit_still_gets_its_whole_error():
-    trainer, _ = trainer_of(plan_of(small(layers__output__bias={"init": {"constant": 100}})), Engine())
-    assert trainer.advance(1)[0] == pytest.approx(200, rel=1e-2)
+def test_a_confidently_wrong_logistic_unit_still_gets_its_whole_error(single):
+    trainer, _ = trainer_of(plan_of(small(layers__output__bias={"init": {"constant": 100}})), single)
+    assert advance(trainer)[0] == pytest.approx(200, rel=1e-2)
     assert trainer.gradient("bias -> output")[0, 0] == pytest.approx(2)
 
 
@@ -74,7 +74,7 @@ def test_the_ranges_that_the_checks_rely_on():
     assert {name for name, (low, _) in ranges.items() if low >= 0} == {"logistic", "softmax", "relu", "softplus"}
 
 
-def test_divergence_stops_at_once_and_names_stage_and_update():
+def test_divergence_stops_at_once_and_names_stage_and_update(backend):
     spec = small(
         layers__output__activation="linear",
         stages__learn__loss="squared_error",
@@ -82,7 +82,7 @@ def test_divergence_stops_at_once_and_names_stage_and_update():
         stages__learn__optimizer__rate=50,
     )
     with pytest.raises(netspec.DivergenceError, match=r'stage "learn": at update \d+ ') as caught:
-        run(spec, out="out")
+        run(spec, out="out", backend=backend)
     losses = netspec.open_study("out").training.loss
     assert f"update {len(losses)} " in str(caught.value)
     assert np.isfinite(losses[:-1]).all()
@@ -121,16 +121,16 @@ def test_adam_follows_kingma_and_ba():
     trainer, connections = trainer_of(plan_of(small(stages__learn__optimizer={"kind": "adam", "rate": 0.1})))
     w, m, v = connections.weights["input -> hidden"], 0, 0
     for t in range(1, 8):
-        trainer.advance(1)
+        advance(trainer)
         g = trainer.gradient("input -> hidden")
         m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g**2
         w = w - 0.1 * (m / (1 - 0.9**t)) / (np.sqrt(v / (1 - 0.999**t)) + 1e-8)
         np.testing.assert_allclose(trainer.connections().weights["input -> hidden"], w, rtol=1e-10)
 
 
-def test_a_stage_stops_at_its_criterion_and_is_tested_there():
+def test_a_stage_stops_at_its_criterion_and_is_tested_there(exact):
     record = record_of(small(stages__learn__updates=5000, stages__learn__stop_below=0.5, tests__recall__every=4000,
-                             defaults={"projection": {"init": {"range": 1}}}))  # fmt: skip
+                             defaults={"projection": {"init": {"range": 1}}}), exact)  # fmt: skip
     losses = record.whole_losses()["learn"]
     assert losses[-1] < 0.5 <= losses[:-1].min()
     assert set(record.whole_series()["recall", "response"].columns["update"]) == {len(losses)}

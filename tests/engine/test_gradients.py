@@ -8,45 +8,45 @@ from netspec.formulas.expression import ZERO
 from netspec.program import backward, forward
 from netspec.program.ops import Product
 from netspec.training.gradcheck import compare_gradients
-from tests.support.running import EXACT, plan_of, record_of, trainer_of, values
+from tests.support.running import EXACT, advance, plan_of, record_of, trainer_of, values
 from tests.support.strategies import documents
 from tests.support.textbook import Textbook
 
 
-def matches_finite_differences(document):
-    comparisons = list(compare_gradients(plan_of(document), EXACT))
+def matches_finite_differences(document, engine=EXACT):
+    comparisons = list(compare_gradients(plan_of(document), engine))
     assert comparisons
     assert [comparison for comparison in comparisons if not comparison.agrees] == []
 
 
-def matches_the_textbook(document):
+def matches_the_textbook(document, engine=EXACT):
     plan = plan_of(document)
-    stage, (trainer, connections) = plan.stages["learn"], trainer_of(plan)
+    stage, (trainer, connections) = plan.stages["learn"], trainer_of(plan, engine)
     textbook = Textbook(document, dict(connections.weights))
     counts = np.ones(len(stage.items), int) if stage.order.counts is None else stage.order.counts.astype(int)
     for update in range(2):  # the second begins where the first left a stream
         (batch,) = stage.order.batches(update, 1)
         loss, gradients, _ = textbook.run(np.repeat(batch, counts[batch]))
-        assert trainer.advance(1)[0] == pytest.approx(loss, rel=1e-8, abs=1e-10)
+        assert advance(trainer)[0] == pytest.approx(loss, rel=1e-8, abs=1e-10)
         for link in stage.scope.learning(stage.stage):
             np.testing.assert_allclose(trainer.gradient(link.name), gradients[link.name], rtol=1e-7, atol=1e-9)
         textbook.weights = trainer.connections().weights
 
 
 @given(documents(exact=True, random_parts=True))
-def test_gradients_match_finite_differences(document):
-    matches_finite_differences(document)
+def test_gradients_match_finite_differences(exact, document):
+    matches_finite_differences(document, exact)
 
 
 @settings(max_examples=2 * settings().max_examples)
 @given(documents())
-def test_training_matches_the_textbook_under_flat_spots_truncation_and_forcing(document):
-    matches_the_textbook(document)
+def test_training_matches_the_textbook_under_flat_spots_truncation_and_forcing(exact, document):
+    matches_the_textbook(document, exact)
 
 
 @given(documents())
-def test_a_test_measures_the_textbooks_activations_and_loss(document):
-    record = record_of(document)
+def test_a_test_measures_the_textbooks_activations_and_loss(exact, document):
+    record = record_of(document, exact)
     items = range(len(document["data"]["items"]["rows"]))
     loss, _, activations = Textbook(document, record.weights["start"]).run(items, forcing=False)
     measures = document["tests"]["look"]["measures"]
@@ -92,7 +92,7 @@ def _the_flat_spot_is_left_out(patch):
 
 
 @pytest.mark.parametrize(
-    ("plant", "check", "exact"),
+    ("plant", "check", "is_exact"),
     [
         (_error_stops_at_every_delay, matches_finite_differences, True),
         (_square_weights_are_not_transposed, matches_finite_differences, True),
@@ -101,12 +101,12 @@ def _the_flat_spot_is_left_out(patch):
         (_the_flat_spot_is_left_out, matches_the_textbook, False),
     ],
 )
-def test_the_properties_catch_a_planted_bug(monkeypatch, plant, check, exact):
+def test_the_properties_catch_a_planted_bug(monkeypatch, plant, check, is_exact):
     plant(monkeypatch)
     unshrunk = settings(max_examples=300, phases=[Phase.generate], report_multiple_bugs=False)
 
     @unshrunk
-    @given(documents(exact=exact))
+    @given(documents(exact=is_exact))
     def search(document):
         check(document)
 

@@ -8,19 +8,19 @@ from hypothesis import given
 
 from netspec.formulas.optimizers import OPTIMIZERS
 from netspec.training.engine import Engine
-from tests.support.running import plan_of, record_of, trainer_of
+from tests.support.running import advance, plan_of, record_of, trainer_of
 from tests.support.strategies import documents
 
 ANY_OPTIMIZER = documents(random_parts=True, kinds=tuple(OPTIMIZERS))
 
 
 @given(ANY_OPTIMIZER)
-def test_signs_bounds_patterns_and_frozen_weights_hold_after_every_update(document):
+def test_signs_bounds_patterns_and_frozen_weights_hold_after_every_update(single, document):
     stage = document["stages"]["learn"]
     stage["optimizer"]["rate"], stage["updates"] = 0.4, 5  # high enough to hit the bounds
     plan = plan_of(document)
-    trainer, before = trainer_of(plan, Engine())
-    while not trainer.is_finished and np.isfinite(trainer.advance(1)).all():
+    trainer, before = trainer_of(plan, single)
+    while not trainer.is_finished and np.isfinite(advance(trainer)).all():
         for name, weights in trainer.connections().weights.items():
             source, target = name.split(" -> ")
             written = (
@@ -54,13 +54,13 @@ def test_an_item_gives_the_same_alone_or_among_others(document):
 
 
 @given(ANY_OPTIMIZER)
-def test_a_saved_trainer_goes_on_with_the_same_bits(document):
+def test_a_saved_trainer_goes_on_with_the_same_bits(single, document):
     plan = plan_of(document)
-    unbroken, first, second = (trainer_of(plan, Engine())[0] for _ in range(3))
-    expected = unbroken.advance(3)
-    begun = first.advance(1)
+    unbroken, first, second = (trainer_of(plan, single)[0] for _ in range(3))
+    expected = advance(unbroken, 3)
+    begun = advance(first)
     second.restore(*copy.deepcopy(first.save()))
-    np.testing.assert_array_equal(np.concatenate([begun, second.advance(2)]), expected)
+    np.testing.assert_array_equal(np.concatenate([begun, advance(second, 2)]), expected)
     for name, weights in unbroken.connections().weights.items():
         np.testing.assert_array_equal(second.connections().weights[name], weights)
 
@@ -84,7 +84,7 @@ def test_the_update_follows_the_documented_rule(document):
     counted = [link for link in stage.scope.links if link.is_weighted] if settings.get("count_frozen") else learning
     weights, steps = dict(connections.weights), {link.name: 0 for link in learning}
     for update in (1, 2, 3):
-        trainer.advance(1)
+        advance(trainer)
         gradients = {link.name: trainer.gradient(link.name) * connections.present.get(link.name, 1) for link in counted}
         rate = settings["rate"] * (0.5 if "schedule" in settings and update == 3 else 1)
         if settings["kind"] == "bounded":

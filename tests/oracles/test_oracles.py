@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from netspec.formulas.optimizers import OPTIMIZERS
-from tests.support.running import EXACT, REFERENCE, plan_of, run, trainer_of
+from netspec.training.engine import Engine
+from tests.support.gpus import GPUS
+from tests.support.running import advance, plan_of, run, trainer_of
 
+EVERYWHERE = ["reference", "numpy", *GPUS]
 CASES = {path.stem: json.loads(path.read_text()) for path in sorted((Path(__file__).parent / "cases").glob("*.json"))}
 LOSSES = {"half_sum_of_squares": ("squared_error", 1), "sum_of_squares": ("squared_error", 2)}
 KINDS = {
@@ -96,7 +99,7 @@ def assert_close(found, expected, case, key="default"):
     np.testing.assert_allclose(np.asarray(found, float), expected, rtol=0, atol=case["tolerance"][key])
 
 
-@pytest.mark.parametrize("backend", ["numpy", "reference"])
+@pytest.mark.parametrize("backend", EVERYWHERE, indirect=True)
 @pytest.mark.parametrize("name", CASES)
 def test_activations_errors_and_trained_weights(name, backend):
     case, results = CASES[name], CASES[name]["results"]
@@ -126,7 +129,7 @@ def test_activations_errors_and_trained_weights(name, backend):
             assert_close(weights[key.replace("->", " -> ")], values, case)
 
 
-@pytest.mark.parametrize("engine", [EXACT, REFERENCE], ids=["numpy", "reference"])
+@pytest.mark.parametrize("backend", EVERYWHERE, indirect=True)
 @pytest.mark.parametrize(
     ("name", "key"),
     [
@@ -136,15 +139,15 @@ def test_activations_errors_and_trained_weights(name, backend):
         if key in CASES[name]["results"]
     ],
 )
-def test_gradients(name, key, engine):
+def test_gradients(name, key, backend):
     case, spec = CASES[name], as_spec(CASES[name])
     spec["stages"]["learn"]["optimizer"] = {
         "kind": "bounded",
         "rate": 0,
         "count_frozen": True,
     }  # so that all are computed
-    trainer, _ = trainer_of(plan_of(spec), engine)
-    trainer.advance(1)
+    trainer, _ = trainer_of(plan_of(spec), Engine.chosen(backend, "float64"))
+    advance(trainer)
     for projection, expected in case["results"][key].items():
         assert_close(
             trainer.gradient(projection.replace("->", " -> ")),

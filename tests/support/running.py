@@ -4,6 +4,8 @@ import copy
 import textwrap
 from pathlib import Path
 
+import numpy as np
+
 import netspec
 from netspec.cli import main
 from netspec.training.course import Course
@@ -11,6 +13,7 @@ from netspec.training.engine import Engine
 from netspec.training.plan import Plan
 from netspec.training.stage import Trainer
 from netspec.training.weights import entering_stage, initial_connections
+from netspec.training.work import alone
 
 EXACT = Engine("numpy", "float64")
 REFERENCE = Engine.chosen("reference", "float64")
@@ -60,6 +63,15 @@ def small(**overrides):
     return netspec.load(write(SMALL), set={path.replace("__", "."): value for path, value in overrides.items()})
 
 
+def dense(sizes, batch):
+    """Return SMALL with layers of these sizes, and three items."""
+    random = np.random.default_rng(0)
+    rows = [{"x": random.random(sizes[0]).round(2), "y": random.integers(0, 2, sizes[2])} for _ in range(3)]
+    shape = {f"layers__{name}__size": size for name, size in zip(("input", "hidden", "output"), sizes, strict=True)}
+    return small(**shape, data__items={"rows": rows}, stages__learn__batch=batch, stages__learn__updates=2,
+                 stages__learn__optimizer__rate=1e-4)  # fmt: skip
+
+
 def run(spec, **options):
     return netspec.run(spec, **{"report": False, "progress": False, "jobs": 1} | options)
 
@@ -81,12 +93,26 @@ def trainer_of(plan, engine=EXACT):
     return Trainer(stage, connections, plan.seed, engine), connections
 
 
+def advance(trainer, updates=1):
+    return alone(trainer.advance(updates)).losses
+
+
 def record_of(document, engine=EXACT, seed=0):
-    return Course(plan_of(document, seed), engine).run()
+    return alone(Course(plan_of(document, seed), engine).run())
 
 
 def values(record, test, measure):
     return record.whole_series()[test, measure].columns["value"]
+
+
+def assert_same_course(found, expected, tolerance=1e-9):
+    close = {"rtol": tolerance, "atol": tolerance}
+    assert found.divergence == expected.divergence
+    np.testing.assert_allclose(found.whole_losses()["learn"], expected.whole_losses()["learn"], **close)
+    for name, weights in expected.weights.get("learn", {}).items():
+        np.testing.assert_allclose(found.weights["learn"][name], weights, **close)
+    for key, series in expected.whole_series().items():
+        np.testing.assert_allclose(found.whole_series()[key].columns["value"], series.columns["value"], **close)
 
 
 def contents(folder):

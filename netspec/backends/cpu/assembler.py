@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from netspec.backends.cpu import jit, products
-from netspec.backends.cpu.rowwise import outline, rowwise_kernel
+from netspec.backends.cpu.rowwise import rowwise_kernel
 from netspec.backends.cpu.runner import FIXED_ROWS, Code
 from netspec.backends.machine import Machine
+from netspec.backends.outline import is_repeated, outline
 from netspec.formulas.evaluate import Array
 from netspec.formulas.expression import ZERO
 from netspec.program.ops import (
@@ -54,9 +55,9 @@ def _adds_to_result(op: Op) -> bool:
 class Assembly:
     """Holds the arrays that `code` has the addresses of, so it must outlive every run."""
 
-    def __init__(self, machine: Machine, network: int) -> None:
+    def __init__(self, machine: Machine) -> None:
         # The machine holds this, and a cycle would keep its memory until the garbage collector came by.
-        self._machine, self._network, self._dtype = weakref.proxy(machine), network, machine.dtype
+        self._machine, self._dtype = weakref.proxy(machine), machine.dtype
         self._held: list[Array] = []
         program = machine.program
         steps = [(Walk.WHOLE, self._with_zeroing(program.setup)), (Walk.WHOLE, self._with_zeroing(program.prepare))]
@@ -87,16 +88,16 @@ class Assembly:
         return array.ctypes.data
 
     def _address(self, buffer: Buffer) -> int:
-        return self._machine.arrays[buffer][self._network].ctypes.data
+        return self._machine.arrays[buffer].ctypes.data
 
     def _stride(self, buffer: Buffer) -> int:
-        return self._machine.arrays[buffer].strides[1]
+        return self._machine.arrays[buffer].strides[0]
 
     def _memory(self, buffer: Buffer) -> tuple[int, int]:
         return self._address(buffer), self._stride(buffer)
 
     def _index(self, index: Index) -> int:
-        return self._machine.forests[self._network].indices[self._machine.index_numbers[index]].ctypes.data
+        return self._machine.forest.indices[self._machine.index_numbers[index]].ctypes.data
 
     def _with_zeroing(self, step: Step) -> list[_Call]:
         return self._zeroing(step.ops) + self._calls(step)
@@ -122,11 +123,9 @@ class Assembly:
     def _rowwise(self, group: Fused) -> _Call:
         shape, buffers, indices = outline(group)
         rows, width = extent(group.ops[0])
-        scattered = {op.out for op in group.ops if isinstance(op, Scatter)}
         arguments = [width]
         for buffer in buffers:
-            is_repeated = buffer.rows == 1 and buffer not in scattered
-            arguments += [self._address(buffer), 0 if is_repeated else self._stride(buffer)]
+            arguments += [self._address(buffer), 0 if is_repeated(buffer, group) else self._stride(buffer)]
         return _Call(rowwise_kernel(shape, self._dtype), [*arguments, *map(self._index, indices)], rows)
 
     def _product(self, op: Product) -> Iterator[_Call]:
@@ -148,7 +147,7 @@ class Assembly:
             offset += width * count * vector_bytes
 
     def _sparse_product(self, op: SparseProduct) -> _Call:
-        starts, columns, values = self._machine.networks[self._network].sparse[op.table]
+        starts, columns, values = self._machine.contents.sparse[op.table]
         table = map(self._hold, (starts.astype(np.int64), columns.astype(np.int64), values.astype(self._dtype)))
         batch, weights = (op.source, op.out) if op.transposed else (op.out, op.source)
         arguments = [*table, self._index(op.index), *self._memory(batch), *self._memory(weights), batch.width]

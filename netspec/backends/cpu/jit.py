@@ -9,17 +9,12 @@ from pathlib import Path
 
 import llvmlite
 import llvmlite.binding as llvm
-import platformdirs
 
+from netspec.backends.compiling import cache_folder
 from netspec.files import write_bytes
 
 _lock = threading.Lock()
 _DIGEST_SIZE = hashlib.sha256().digest_size
-
-
-def cache_folder() -> Path:
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
-    return Path(chosen) / "netspec-kernels" if chosen else platformdirs.user_cache_path("netspec", appauthor=False)
 
 
 @cache

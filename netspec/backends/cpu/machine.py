@@ -1,8 +1,9 @@
 """The CPU backend's machine."""
 
 import contextlib
-import math
+from collections.abc import Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -10,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 from netspec.backends.cpu import memory
 from netspec.backends.cpu.assembler import Assembly, goes_to_blas
 from netspec.backends.cpu.runner import compiled_run
-from netspec.backends.machine import Machine
+from netspec.backends.machine import Machine, Run
 from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer
 
@@ -21,34 +22,32 @@ _FEWEST_ITEMS = 256  # smaller parts would share fewer prefixes, and their produ
 
 
 class CpuMachine(Machine):
-    def best_capacity(self, batch: int) -> int:
+    def items_at_once(self, batch: int) -> int:
         """Run a batch in parts that stay in cache, unless reading the weights again for each would cost more."""
         sizes = {buffer: memory.row_bytes(buffer, self.dtype) for buffer in self.program.stored_buffers()}
         per_item = self.longest * sum(size for buffer, size in sizes.items() if buffer.is_batched)
-        weights = sum(sizes[op.out] * self.most_rows(op.out) for op in self.program.finish.ops if op.out in sizes)
-        items = max(_FEWEST_ITEMS, max(_CACHE_BYTES, 8 * weights) // per_item)
-        items = max(1, min(items, _MOST_BYTES // per_item))
-        return math.ceil(batch / math.ceil(batch / items)) * self.longest
+        weights = sum(sizes[op.out] * self.most_rows(op.out.rows) for op in self.program.finish.ops if op.out in sizes)
+        return min(max(_FEWEST_ITEMS, max(_CACHE_BYTES, 8 * weights) // per_item), _MOST_BYTES // per_item)
 
     def allocate(self) -> dict[Buffer, Array]:
-        rows = {buffer: self.most_rows(buffer) for buffer in self.program.stored_buffers()}
-        return memory.allocate(self.program, rows, len(self.networks), self.dtype)
+        rows = {buffer: self.most_rows(buffer.rows) for buffer in self.program.stored_buffers()}
+        return memory.allocate(self.program, rows, self.dtype)
 
     @cached_property
-    def _assemblies(self) -> list[Assembly]:
-        return [Assembly(self, network) for network in range(len(self.networks))]
+    def _assembly(self) -> Assembly:
+        return Assembly(self)
 
     @cached_property
     def _blas(self) -> ThreadpoolController | None:
         return ThreadpoolController() if any(goes_to_blas(op, self.capacity) for op in self.program.ops()) else None
 
-    def run(self, batches: Array, feeds: Array, stop_below: float = -np.inf) -> list[Array]:
-        run, assemblies, results = compiled_run(), self._assemblies, []
-        batches, feeds = np.ascontiguousarray(batches, np.int32), np.ascontiguousarray(feeds, np.float64)
+    @staticmethod
+    def run(runs: Sequence[Run]) -> list[Array]:
+        return [cast(CpuMachine, run.machine)._run(run) for run in runs]
+
+    def _run(self, run: Run) -> Array:
+        runner, code, losses = compiled_run(), self._assembly.code, np.zeros(len(run.batches))
+        batches, feeds = np.ascontiguousarray(run.batches, np.int32), np.ascontiguousarray(run.feeds, np.float64)
         # One thread, so that results are the same bits however many networks train side by side.
         with self._blas.limit(limits=1) if self._blas else contextlib.nullcontext():
-            for n, assembly in enumerate(assemblies):
-                losses = np.zeros(batches.shape[1])
-                done = run(assembly.code, self.forests[n], self.moments[n], batches[n], feeds[n], stop_below, losses)
-                results.append(losses[:done])
-        return results
+            return losses[: runner(self.forest, self.moments, batches, code, feeds, run.stop_below, losses)]

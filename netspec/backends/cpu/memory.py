@@ -1,4 +1,4 @@
-"""Where a program's buffers lie: one aligned block per network, with rows padded to whole vectors."""
+"""Where a program's buffers lie: in one aligned block, with rows padded to whole vectors."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +22,7 @@ def _round_up(number: int, multiple: int) -> int:
     return -(-number // multiple) * multiple
 
 
-def allocate(program: Program, rows: Mapping[Buffer, int], networks: int, dtype: np.dtype[Any]) -> dict[Buffer, Array]:
+def allocate(program: Program, rows: Mapping[Buffer, int], dtype: np.dtype[Any]) -> dict[Buffer, Array]:
     lanes = jit.vector_registers()[0] // dtype.itemsize
     scattered = {op.out for op in program.ops() if isinstance(op, Scatter)}
     squared = {buffer for op in program.ops() if isinstance(op, Transpose) for buffer in (op.out, op.source)}
@@ -31,16 +31,15 @@ def allocate(program: Program, rows: Mapping[Buffer, int], networks: int, dtype:
         stride = row_bytes(buffer, dtype)
         offsets[buffer] = _round_up(end + stride * (buffer in scattered), _CACHE_LINE)  # after a spare row for index -1
         end = offsets[buffer] + stride * (_round_up(count, lanes) if buffer in squared else count)
-    size = _round_up(end, _CACHE_LINE)
-    block = np.zeros(networks * size + _CACHE_LINE, np.uint8)
+    block = np.zeros(_round_up(end, _CACHE_LINE) + _CACHE_LINE, np.uint8)
     start = -block.ctypes.data % _CACHE_LINE
     return {
         buffer: np.ndarray(
-            (networks, count, buffer.width),
+            (count, buffer.width),
             dtype,
             block,
             start + offsets[buffer],
-            (size, row_bytes(buffer, dtype), dtype.itemsize),
+            (row_bytes(buffer, dtype), dtype.itemsize),
         )
         for buffer, count in rows.items()
     }

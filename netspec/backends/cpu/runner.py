@@ -1,23 +1,17 @@
 """The loop over updates, compiled once for all programs: it grows each forest and calls the kernels in a table."""
 
-import contextlib
-import hashlib
-import inspect
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from filelock import FileLock
 from llvmlite import ir
-from numba.core import event
 from numba.extending import intrinsic, register_jitable
 
+from netspec.backends.compiling import compiled_over_forests
 from netspec.backends.cpu import jit
-from netspec.data import forest as forests
-from netspec.data.forest import Forest, Moments, empty_forest, grow
+from netspec.data.forest import Forest, Moments, grow
 from netspec.formulas.evaluate import Array
 from netspec.program.program import Walk
 
@@ -71,9 +65,6 @@ def _swap_float_mode(_: Any, keep: Any, add: Any) -> Any:
     return numba.int32(numba.int32, numba.int32), generate
 
 
-register_jitable(_nrt=False)(grow)  # nothing here allocates, so nothing need count references
-
-
 @register_jitable(_nrt=False)
 def _walk(code: Code, step: int, forest: Forest, ticks: int, is_first_part: bool) -> None:
     calls, walk = code.calls, code.steps[step, 0]
@@ -97,10 +88,10 @@ def _are_equal(a: Array, b: Array) -> bool:
 
 def _define_run(forest_source: str) -> Callable[..., int]:
     def run(
-        code: Code, forest: Forest, moments: Moments, batches: Array, feeds: Array, stop_below: float, losses: Array
+        forest: Forest, moments: Moments, batches: Array, code: Code, feeds: Array, stop_below: float, losses: Array
     ) -> int:
         """Return how many updates were made."""
-        _ = forest_source  # Numba's cache key covers a closure's values, but not the other files that it calls into
+        _ = forest_source
         # A step that has decayed to a denormal number would otherwise cost a hundred cycles on many processors.
         mode = _swap_float_mode(-1, _FLUSH_DENORMALS)
         finish, serial, done, ticks, is_reusable = len(code.steps) - 1, 0, 0, 0, False
@@ -133,44 +124,7 @@ def _define_run(forest_source: str) -> Callable[..., int]:
     return run
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
-    has_spoken = False
-
-    def on_start(self, _: Any) -> None:
-        if not self.has_spoken:  # printed, not logged, so that a worker process or a notebook shows it too
-            print("Compiling for this machine. That takes a few seconds, and happens once.", file=sys.stderr)
-        self.has_spoken = True
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
-@contextlib.contextmanager
-def _one_process_at_a_time() -> Iterator[None]:
-    """Numba does not lock its cache, and two first runs at once can leave it corrupt."""
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(OSError):
-            stack.enter_context(FileLock(jit.cache_folder() / "runner.lock"))
-        yield
-
-
 @cache
 def compiled_run() -> Callable[..., int]:
     whole, table, real = np.zeros(1, np.int64), np.zeros((1, 1), np.int64), np.zeros((1, 1))
-    moments = Moments(whole, np.zeros(1, np.int32), table.astype(bool), table.astype(np.int32), whole, False)
-    examples = (
-        Code(table, table, whole, 0, True),
-        empty_forest(moments, 1),
-        moments,
-        table.astype(np.int32),
-        real,
-        0.0,
-        real[0],
-    )
-    signature = numba.int64(*map(numba.typeof, examples))
-    run = _define_run(hashlib.sha256(inspect.getsource(forests).encode()).hexdigest())
-    with _one_process_at_a_time(), event.install_listener("numba:compile", _Announcer()):
-        try:
-            return numba.njit(signature, cache=True, nogil=True, _nrt=False)(run)
-        except (RuntimeError, OSError):  # there is nowhere to write a cache
-            return numba.njit(signature, nogil=True, _nrt=False)(run)
+    return compiled_over_forests(_define_run, Code(table, table, whole, 0, True), real, 0.0, real[0])

@@ -1,0 +1,76 @@
+"""Running many networks in the same launches. source/runner.cu has the layout of jobs and ledgers."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from netspec.backends.cuda import device, tables
+from netspec.backends.cuda.code import Code
+from netspec.backends.cuda.render import THREADS
+from netspec.backends.machine import Run
+from netspec.data.arrays import starts_of
+from netspec.formulas.evaluate import Array
+from netspec.program.ops import SERIAL
+
+_JOB_WORDS = 16
+_TABLE_WORDS = 1 << 25  # at most, in one launch, unless single updates take more
+
+
+class Entrant:
+    """One network's run, as the host prepares it and reads it back."""
+
+    def __init__(self, run: Run, code: Code, most_blocks: int) -> None:
+        self.run, self.code, self.most_blocks = run, code, most_blocks
+        machine, self._batches = run.machine, np.ascontiguousarray(run.batches, np.int32)
+        has_noise = any(listing.index_number == machine.index_numbers[SERIAL] for listing in code.listings)
+        self.repeats = not has_noise and bool((self._batches == self._batches[0]).all())  # so one table serves all
+        parts = math.ceil(self._batches.shape[1] / (machine.capacity // machine.longest))
+        if len(self._batches) == 1:  # a test's batch is cut to fit by moments, so counting items would overstate it
+            moments = np.diff(machine.moments.first)[self._batches[0]].sum()
+            parts = 1 if moments <= machine.capacity else parts
+        self.words_per_update = parts * tables.most_words(code.listings, machine.forest, code.sparse)
+        self._listings = np.array(code.listings, np.int64).reshape(-1, len(tables.Listing._fields))
+        self._serial = np.zeros(1, np.int64)
+
+    def ledger(self) -> Array:
+        entries = np.column_stack([self.run.feeds, np.full(len(self._batches), np.nan)])
+        return np.append(self.run.stop_below, entries)
+
+    def losses(self, ledger: Array) -> Array:
+        losses = ledger[1:].reshape(len(self._batches), -1)[:, -1]
+        stops = np.flatnonzero(~(np.isfinite(losses) & (losses >= self.run.stop_below)))
+        return losses[: stops[0] + 1 if len(stops) else None].copy()
+
+    def lay_out(self, first: int, most: int, out: Array) -> tuple[int, int]:
+        """Write the tables for up to `most` updates from `first`. Return how many those are, and their words."""
+        machine, batches = self.run.machine, self._batches[first : first + most]
+        distinct = batches[:1] if self.repeats else batches
+        given = machine.forest, machine.moments, distinct, self._listings, self.code.sparse, self._serial, out
+        return len(batches), tables.compiled_lay_out()(*given)
+
+
+def run_together(source: str, entrants: Sequence[Entrant]) -> list[Array]:
+    """The host grows the next launch's forests while the GPU works, and reads nothing back until the end."""
+    kernel, resident = device.kernel(source, THREADS)
+    team = max(1, min(resident // len(entrants), max(entrant.most_blocks for entrant in entrants)))
+    blocks = team * min(len(entrants), resident // team)
+    pieces = [entrant.ledger() for entrant in entrants]
+    starts = starts_of(np.array(list(map(len, pieces))))
+    ledgers = device.to_device(np.concatenate(pieces))
+
+    updates = max(len(entrant.run.batches) for entrant in entrants)
+    at_once = _TABLE_WORDS // max(1, sum(entrant.words_per_update for entrant in entrants if not entrant.repeats))
+    at_once = min(updates, max(1, at_once))
+    for first in range(0, updates, at_once):
+        words = np.empty(sum(e.words_per_update * (1 if e.repeats else at_once) for e in entrants), np.int32)
+        jobs, end = np.zeros((len(entrants), _JOB_WORDS), np.int64), 0
+        for job, entrant, ledger in zip(jobs, entrants, starts, strict=False):
+            count, length = entrant.lay_out(first, at_once, words[end:])
+            job[:6] = device.address(entrant.code.table), ledger, end, entrant.repeats, first * (count > 0), count
+            end += length
+        device.wait()  # or the tables of many launches would pile up in memory
+        given = device.to_device(jobs), ledgers, device.to_device(words[:end]), np.int64(len(entrants)), np.int64(team)
+        kernel((blocks,), (THREADS,), given)
+    filled = np.split(device.to_host(ledgers), starts[1:-1])
+    return [entrant.losses(ledger) for entrant, ledger in zip(entrants, filled, strict=True)]

@@ -1,0 +1,132 @@
+"""The index tables of many updates, end to end, as the kernel reads them.
+
+Each part of each batch has a record of 32-bit words: a header of slots, then lists. A slot holds a fact about the
+part, the number of rows in a set, or where a list begins in the record.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+
+from netspec.backends.compiling import compiled_over_forests
+from netspec.data.forest import Forest, Moments, grow
+from netspec.formulas.evaluate import Array
+from netspec.program.program import SparseTable
+
+LENGTH, IS_LAST, TICKS, TICK_STARTS, FIRST_OF_ROWS = range(5)
+HEADER = {"LENGTH": LENGTH, "IS_LAST": IS_LAST, "TICKS": TICKS, "TICK_STARTS": TICK_STARTS}
+SLOTS_PER_LISTING = 3
+NONE = -1
+
+
+class Listing(NamedTuple):
+    """An index that a program needs, as it is or inverted.
+
+    Inverted, it fills three slots: where each destination's terms start, their rows, and their cells in a sparse table.
+    With such a table, the destinations are its columns.
+    """
+
+    index_number: int
+    row_set: int  # of the index, or NONE for one row
+    destinations: int = 0  # at most; 0 if it is not inverted
+    destination_set: int = NONE  # if that gives their number
+    table: int = NONE  # its first row, among those of all the sparse tables
+
+
+def most_words(listings: Sequence[Listing], forest: Forest, sparse: SparseTable) -> int:
+    """Return the most that one record can take."""
+    capacity, longest_row = forest.indices.shape[1], int(np.diff(sparse.starts).max(initial=0))
+    return (FIRST_OF_ROWS + len(forest.rows) + capacity + 1) + sum(
+        SLOTS_PER_LISTING + listing.destinations + 2 + capacity * (1 if listing.table == NONE else 2 * longest_row)
+        for listing in listings
+    )
+
+
+@register_jitable(_nrt=False)
+def _invert(
+    index: Array, destinations: int, table: int, sparse: SparseTable, record: Array, slot: int, end: int
+) -> int:
+    """Sort the terms by destination, by counting, which keeps them in order of row. Return the record's new end."""
+    starts = record[end : end + destinations + 2]
+    for destination in range(len(starts)):
+        starts[destination] = 0
+    record[slot], record[slot + 1] = end, end + len(starts)
+    for is_placing in (False, True):
+        for row in range(len(index)):
+            first, stop = 0, int(index[row] >= 0)
+            if table != NONE:
+                first, stop = sparse.starts[table + index[row]], sparse.starts[table + index[row] + 1]
+            for cell in range(first, stop):
+                destination = index[row] if table == NONE else sparse.columns[cell]
+                if is_placing:
+                    record[record[slot + 1] + starts[destination + 1]] = row
+                    if table != NONE:
+                        record[record[slot + 2] + starts[destination + 1]] = cell
+                # Counts lie two places on, so that placing the terms moves each start to where it belongs.
+                starts[destination + 2 - is_placing] += 1
+        if not is_placing:
+            for destination in range(2, len(starts)):
+                starts[destination] += starts[destination - 1]
+            record[slot + 2] = record[slot + 1] + starts[-1]
+    return record[slot + 2] + starts[-1] * (table != NONE)
+
+
+@register_jitable(_nrt=False)
+def _copy(values: Array, record: Array, slot: int, end: int) -> int:
+    record[slot] = end
+    for place in range(len(values)):
+        record[end + place] = values[place]
+    return end + len(values)
+
+
+@register_jitable(_nrt=False)
+def _write(forest: Forest, ticks: int, listings: Array, sparse: SparseTable, record: Array) -> None:
+    for row_set in range(len(forest.rows)):
+        record[FIRST_OF_ROWS + row_set] = forest.rows[row_set]
+    slot = FIRST_OF_ROWS + len(forest.rows)
+    end = _copy(forest.tick_starts[: ticks + 1], record, TICK_STARTS, slot + SLOTS_PER_LISTING * len(listings))
+    for listing in range(len(listings)):
+        number, row_set, destinations, destination_set, table = listings[listing]
+        index = forest.indices[number, : 1 if row_set == NONE else forest.rows[row_set]]
+        if destinations:
+            count = destinations if destination_set == NONE else forest.rows[destination_set]
+            end = _invert(index, count, table, sparse, record, slot, end)
+        else:
+            end = _copy(index, record, slot, end)
+        slot += SLOTS_PER_LISTING
+    record[LENGTH], record[TICKS] = end, ticks
+
+
+def _define_lay_out(forest_source: str) -> Callable[..., int]:
+    def lay_out(
+        forest: Forest,
+        moments: Moments,
+        batches: Array,
+        listings: Array,
+        sparse: SparseTable,
+        serial: Array,
+        out: Array,
+    ) -> int:
+        """Write the batches' records to `out`, and return how many words they take. `serial` counts their moments."""
+        _ = forest_source
+        end = 0
+        for update in range(len(batches)):
+            start = 0
+            while start < batches.shape[1]:
+                start, ticks, serial[0] = grow(forest, moments, batches[update], start, serial[0])
+                _write(forest, ticks, listings, sparse, out[end:])
+                out[end + IS_LAST] = start == batches.shape[1]
+                end += out[end + LENGTH]
+        return end
+
+    return lay_out
+
+
+@cache
+def compiled_lay_out() -> Callable[..., int]:
+    words = np.zeros(1, np.int32)
+    sparse = SparseTable(words, words, np.zeros(1))
+    return compiled_over_forests(_define_lay_out, np.zeros((1, 1), np.int64), sparse, np.zeros(1, np.int64), words)

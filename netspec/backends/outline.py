@@ -1,0 +1,51 @@
+"""A group of row operations without its names and sizes, so that all groups alike share a kernel."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+from netspec.formulas.expression import substitute, value_only
+from netspec.program.ops import NODES, Buffer, Fused, Gather, Index, Map, RowOp, Scatter
+
+_MANY = 2  # stands for any width above 1
+
+
+@dataclass(frozen=True)
+class Outline:
+    ops: tuple[RowOp, ...]
+    stored: tuple[Buffer, ...]  # the arguments: the width, then each one's address and stride, then the indices
+    indices: tuple[Index, ...]
+
+
+@cache
+def _placeholder(number: int, has_rows: bool, has_units: bool) -> Buffer:
+    return Buffer(f"buffer {number}", NODES if has_rows else 1, _MANY if has_units else 1)
+
+
+def outline(group: Fused) -> tuple[Outline, list[Buffer], list[Index]]:
+    """Return a group's outline, and the buffers and indices to call its kernel with."""
+    buffers = list(dict.fromkeys(buffer for op in group.ops for buffer in (*op.reads, op.out)))
+    # A wide buffer with one row is repeated by a stride of 0, and so needs no kernel of its own.
+    names = {b: _placeholder(n, b.rows != 1 or b.width > 1, b.width > 1) for n, b in enumerate(buffers)}
+    used = dict.fromkeys(op.index for op in group.ops if isinstance(op, Gather | Scatter))
+    indices = {index: Index(f"index {number}", NODES) for number, index in enumerate(used)}
+
+    def renamed(op: RowOp) -> RowOp:
+        match op:
+            case Map():
+                return Map(names[op.out], substitute(value_only(op.formula), names))  # type: ignore[arg-type]
+            case Gather():
+                return Gather(
+                    names[op.out], names[op.source], indices[op.index], None if op.fill is None else names[op.fill]
+                )
+            case Scatter():
+                return Scatter(names[op.out], names[op.source], indices[op.index])
+        return replace(op, out=names[op.out], source=names[op.source])
+
+    stored = [buffer for buffer in buffers if buffer not in group.private]
+    shape = Outline(tuple(map(renamed, group.ops)), tuple(names[b] for b in stored), tuple(indices.values()))
+    return shape, stored, list(indices)
+
+
+def is_repeated(buffer: Buffer, group: Fused) -> bool:
+    """Tell the buffers whose one row stands for all, which a kernel is given with a stride of 0."""
+    return buffer.rows == 1 and not any(isinstance(op, Scatter) and op.out is buffer for op in group.ops)

@@ -40,7 +40,9 @@ class Scope:
         """Return the learning weights that error can travel back to from a target."""
         passable = nx.subgraph_view(self.graph, filter_edge=lambda source, _: source not in stage.force)
         cutoff = None if stage.bptt == "full" else stage.bptt
-        reached = nx.multi_source_dijkstra_path_length(passable.reverse(), set(stage.targets), cutoff, "delay")
+        reached = nx.multi_source_dijkstra_path_length(
+            passable.reverse(copy=False), set(stage.targets), cutoff, "delay"
+        )
         return [link for link in self.learning(stage) if link.target in reached]
 
     def delays_from(self, sources: Iterable[str]) -> dict[str, int]:

@@ -137,14 +137,13 @@ class Design:
             (c.name, c.varied, document) for c, document in zip(self.conditions, self.documents, strict=True)
         )
         identity = hashlib.sha256(json.dumps([conditions, sorted(hashes.items()), engine]).encode()).hexdigest()
-        spec = as_yaml(
-            self._document() | {PROVENANCE: engine | {"versions": versions(self.engine), "sha256": hashes}}
-        ).encode()
+        software = versions(self.engine)
+        spec = as_yaml(self._document() | {PROVENANCE: engine | {"versions": software, "sha256": hashes}}).encode()
         manifest = Manifest(
             format=FORMAT,
             name=str(self.documents[0]["name"]),
             identity=identity,
-            versions=versions(self.engine),
+            versions=software,
             sha256=hashes | {SPEC_FILE: hashlib.sha256(spec).hexdigest()},
             labels=list(self.labels),
             conditions=self.conditions,

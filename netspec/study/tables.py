@@ -1,12 +1,14 @@
 """The columns of a study's tables, network by network. The CSV files and the data frames are both made of these."""
 
 import csv
+import io
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TextIO, TypeAlias
 
 import numpy as np
 
@@ -105,32 +107,38 @@ def block_length(block: Block) -> int:
 
 
 @lru_cache(maxsize=1 << 16)
-def as_text(label: str) -> str:
-    """Keep a spreadsheet from running a label as a formula, by the apostrophe that it would itself use."""
-    return f"'{label}" if label[:1] in tuple("=+-@\t\r") and not NUMBER.fullmatch(label) else label
+def _field(label: str) -> str:
+    """Return a text as a CSV file has it. One that a spreadsheet would run gets the apostrophe that it would use."""
+    line = io.StringIO()
+    is_formula = label[:1] in tuple("=+-@\t\r") and not NUMBER.fullmatch(label)
+    csv.writer(line).writerow([f"'{label}" if is_formula else label, ""])
+    return line.getvalue().removesuffix(",\r\n")
 
 
-def _cells(name: str, column: Any, length: int) -> Iterable[Any]:
+def _cells(name: str, column: Any, length: int) -> Iterable[str]:
     if not isinstance(column, np.ndarray):
         is_blank = column is None or (isinstance(column, float) and math.isnan(column))
-        return ["" if is_blank else as_text(str(column))] * length
+        return itertools.repeat("" if is_blank else _field(str(column)), length)
     if column.dtype == object:
-        return map(as_text, column.tolist())
-    if name in OPTIONAL_COUNTS or name == "severity":
-        return np.where(
-            (column == BLANK) if name != "severity" else np.isnan(column), "", column.astype(object)
-        ).tolist()
-    return column.tolist()
+        return map(_field, column.tolist())
+    if name not in (*OPTIONAL_COUNTS, "severity"):
+        return map(str, column.tolist())
+    levels, which = np.unique(column, return_inverse=True)
+    is_blank = np.isnan(levels) if name == "severity" else levels == BLANK
+    return np.where(is_blank, "", np.array(list(map(str, levels.tolist())), object))[which].tolist()
 
 
 class CsvTable:
-    def __init__(self, file: Any, header: Sequence[str]) -> None:
-        self._header, self._writer = header, csv.writer(file, lineterminator="\n")
-        self._writer.writerow(map(as_text, header))
+    """Each distinct text is quoted once. Giving `csv` every row takes much longer."""
+
+    def __init__(self, file: TextIO, header: Sequence[str]) -> None:
+        self._header, self._file = header, file
+        file.write(",".join(map(_field, header)) + "\n")
 
     def add(self, block: Block) -> None:
         length = block_length(block)
-        self._writer.writerows(zip(*(_cells(name, block.get(name), length) for name in self._header), strict=True))
+        rows = zip(*(_cells(name, block.get(name), length) for name in self._header), strict=True)
+        self._file.write("\n".join([*map(",".join, rows), ""]))
 
 
 @contextmanager

@@ -44,17 +44,19 @@ class Device:
 
 
 class Machine(Device, ABC):
-    """A batch with more moments than `capacity` is run in parts. By default the backend chooses what is fastest."""
+    """A batch with more moments than `capacity` is run in parts. Given None, the backend chooses what is fastest."""
 
     def __init__(
-        self, program: Program, contents: Contents, dtype: DTypeLike, batch: int, capacity: int | None = None
+        self, program: Program, contents: Contents, dtype: DTypeLike, batch: int, capacity: int | None, threads: int
     ) -> None:
         self.program, self.contents, self.dtype = program, contents, np.dtype(dtype)
+        self.threads = threads  # of the host, at most; their number changes no bit
         self.longest = int(np.diff(contents.first_moment).max())
         if capacity is None:
             parts = math.ceil(batch / max(1, self.items_at_once(batch)))
             capacity = math.ceil(batch / parts) * self.longest
         self.capacity = max(self.longest, capacity)
+        self.most_ticks = self.capacity if contents.is_stream else self.longest
         self.row_sets = [ops.NODES, *contents.selections]
         self.moments = self._moments()
         self.forest = forest.empty_forest(self.moments, self.capacity)

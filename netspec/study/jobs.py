@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from netspec.backends.cuda import device
 from netspec.errors import shown
@@ -27,7 +27,8 @@ class Job:
     """Families that are trained side by side: one on a core, and many on a GPU."""
 
     families: tuple[Family, ...]
-    neighbours: int = 1  # how many processes share the machine's memory, this one included
+    neighbours: int = 1  # how many processes share the machine, this one included
+    threads: int = 1
 
     @property
     def networks(self) -> int:
@@ -38,28 +39,36 @@ class Job:
         return sum(condition.updates for family in self.families for condition in family.conditions)
 
 
-def default_workers(folder: RunFolder, networks: int) -> int:
-    """A GPU gets a second process only when both can fill it. One then prepares networks while the other's train."""
-    if networks == 1:
-        return 1
-    if not folder.engine.traits.is_gpu:
-        return cores()
-    most = min(cores(), _MOST_PROCESSES_ON_A_GPU) if device.can_be_shared() else 1
-    return max(1, min(most, round(networks / _NETWORKS_TO_FILL_A_GPU)))
-
-
 def cores() -> int:
     from joblib import cpu_count  # it knows about affinity masks and container quotas
 
     return cpu_count()
 
 
-def jobs_left(folder: RunFolder, seeds: Sequence[int], workers: int, are_neighbours: bool) -> list[Job]:
+def _default_processes(folder: RunFolder, networks: int) -> int:
+    """A GPU gets a second process only when both can fill it. One then prepares networks while the other's train."""
+    if not folder.engine.traits.is_gpu:
+        return cores()
+    most = min(cores(), _MOST_PROCESSES_ON_A_GPU) if device.can_be_shared() else 1
+    return max(1, min(most, round(networks / _NETWORKS_TO_FILL_A_GPU)))
+
+
+def jobs_left(folder: RunFolder, seeds: Sequence[int], workers: int) -> list[Job]:
+    """Return jobs for workers that each have one core, and a GPU of their own if they need one."""
     if not folder.engine.traits.is_gpu:
         return [Job((family,)) for family in _families_left(folder, seeds, workers)]
     families = _families_left(folder, seeds, workers * _NETWORKS_TO_FILL_A_GPU // 2)
     count = min(len(families), workers * math.ceil(len(families) / (workers * _MOST_FAMILIES_IN_A_JOB)))
-    return [Job(tuple(families[start::count]), min(workers, count) if are_neighbours else 1) for start in range(count)]
+    return [Job(tuple(families[start::count])) for start in range(count)]
+
+
+def local_jobs(folder: RunFolder, seeds: Sequence[int], processes: int) -> list[Job]:
+    """Return jobs that share this machine. Cores that they leave idle help them, as threads. 0 is the default."""
+    processes = processes or _default_processes(folder, len(seeds) * len(folder.manifest.conditions))
+    jobs = jobs_left(folder, seeds, processes)
+    neighbours = max(1, min(processes, len(jobs)))
+    usable = cores() if folder.engine.traits.is_gpu else min(processes, cores())
+    return [replace(job, neighbours=neighbours, threads=max(1, usable // neighbours)) for job in jobs]
 
 
 def _families_left(folder: RunFolder, seeds: Sequence[int], places: int) -> list[Family]:

@@ -15,7 +15,7 @@ from netspec.study.cluster import Cluster
 from netspec.study.design import Design
 from netspec.study.folder import RunFolder
 from netspec.study.gathering import gather
-from netspec.study.jobs import default_workers, jobs_left
+from netspec.study.jobs import jobs_left, local_jobs
 from netspec.study.local import run_here, run_on_cores
 from netspec.study.progress import Progress
 from netspec.study.reporting import remove_report, write_report
@@ -96,16 +96,14 @@ def _fill(
 def _train(folder: RunFolder, seeds: range, workers: int | str | None, progress: bool) -> None:
     with contextlib.ExitStack() as stack:
         cluster = stack.enter_context(Cluster(workers)) if isinstance(workers, str) else None
-        everything = len(seeds) * len(folder.manifest.conditions)
-        count = cluster.threads() if cluster else int(workers or default_workers(folder, everything))
-        jobs = jobs_left(folder, seeds, count, are_neighbours=not cluster)
+        jobs = jobs_left(folder, seeds, cluster.threads()) if cluster else local_jobs(folder, seeds, int(workers or 0))
         networks = sum(job.networks for job in jobs)
         title = f"Training {folder.manifest.name}" + f" ({networks:,} networks)" * (networks > 1)
         display = stack.enter_context(Progress(title, sum(job.updates for job in jobs), progress))
         if cluster:
             cluster.run(folder, jobs, display.show)
-        elif min(count, len(jobs)) > 1:
-            run_on_cores(folder, jobs, min(count, len(jobs)), display.show)
+        elif jobs and jobs[0].neighbours > 1:
+            run_on_cores(folder, jobs, jobs[0].neighbours, display.show)
         else:
             run_here(folder, jobs, display.show)
 

@@ -2,11 +2,13 @@
 
 import gc
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from netspec.study.folder import RunFolder
 from netspec.study.jobs import Family, Job
 from netspec.training.course import Course, Trained
+from netspec.training.engine import Engine
 from netspec.training.footprint import networks_that_fit
 from netspec.training.plan import Plan
 from netspec.training.work import Work, side_by_side
@@ -23,12 +25,13 @@ def do_job(folder: RunFolder, job: Job, on_progress: Callable[[int], None]) -> N
         done[network] = updates
         on_progress(total)
 
-    with folder.engine.in_use():
+    engine = replace(folder.engine, threads=job.threads)
+    with engine.in_use():
         at_once, first = len(job.families), job.families[0]
         if at_once > 1:
             plan = Plan(folder.spec(first.conditions[0]), first.seed, folder.store)
-            at_once = networks_that_fit(plan, folder.engine, job.neighbours)
-        _in_groups(job.families, at_once, lambda group: (_train(folder, one, len(group), report) for one in group))
+            at_once = networks_that_fit(plan, engine, job.neighbours)
+        _in_groups(job.families, at_once, lambda group: (_train(folder, engine, f, len(group), report) for f in group))
 
 
 def _in_groups(
@@ -50,7 +53,7 @@ def _in_groups(
 
 
 def _train(
-    folder: RunFolder, family: Family, company: int, report: Callable[[tuple[int, str], int], None]
+    folder: RunFolder, engine: Engine, family: Family, company: int, report: Callable[[tuple[int, str], int], None]
 ) -> Work[None]:
     shared: dict[str, Trained] | None = {} if len(family.conditions) > 1 else None
     for condition in family.conditions:
@@ -58,7 +61,7 @@ def _train(
             continue
         course = Course(
             Plan(folder.spec(condition), family.seed, folder.store),
-            folder.engine,
+            engine,
             folder.checkpoint(condition, family.seed),
             shared,
             partial(report, (family.seed, condition.name)),

@@ -32,6 +32,7 @@ class Engine:
     backend: str = "numpy"
     dtype: str = "float32"
     passes: Passes = ALL_PASSES
+    threads: int = 1
 
     @staticmethod
     def chosen(backend: str, dtype: str) -> "Engine":
@@ -54,4 +55,4 @@ class Engine:
         return device.failures_explained() if self.traits.is_gpu else contextlib.nullcontext()
 
     def load(self, program: Program, contents: Contents, batch: int, capacity: int | None = None) -> Machine:
-        return self.machine(program, contents, self.dtype, batch, capacity)
+        return self.machine(program, contents, self.dtype, batch, capacity, self.threads)

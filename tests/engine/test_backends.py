@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from netspec.backends.cpu import assembler
+from netspec.backends.cpu import calls
 from netspec.backends.machine import Run
 from netspec.formulas.optimizers import OPTIMIZERS
 from netspec.program.compile import ALL_PASSES, Passes, Task, compile_stage
@@ -85,9 +85,30 @@ def test_a_batch_run_in_parts_gives_what_it_gives_whole(exact, document):
 def test_products_with_untransposed_weights_match_the_reference(exact, document):
     """On the CPU these go through BLAS."""
     with pytest.MonkeyPatch.context() as patch:
-        for module in (assembler, transposes):
+        for module in (calls, transposes):
             patch.setattr(module, "suits_blas", lambda *_: True)
         assert_same_course(record_of(document, exact), record_of(document, REFERENCE))
+
+
+@given(documents(sizes=WIDE, random_parts=True), st.integers(2, 5), st.sampled_from([0, 16]), st.booleans())
+def test_the_number_of_threads_changes_no_bit(document, threads, rows_for_a_piece, uses_blas):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(calls, "_SMALLEST_PIECE", 1)
+        patch.setattr(calls, "_ROWS_FOR_A_PIECE", rows_for_a_piece)
+        patch.setattr(calls, "_BLAS_COLUMNS", 20)
+        for module in (calls, transposes):
+            patch.setattr(module, "suits_blas", lambda *_: uses_blas)
+        found = record_of(document, replace(EXACT, threads=threads))
+        assert_same_course(found, record_of(document, EXACT), tolerance=0)
+    assert_same_course(found, record_of(document, REFERENCE))
+
+
+def test_threads_that_really_share_the_work_give_the_same_bits():
+    """The networks above are done before a second thread has started."""
+    spec = dense((300, 270, 200), 300, updates=100)
+    engines = [Engine(passes=ALL_PASSES & ~Passes.SHARED_PREFIXES, threads=threads) for threads in (1, 3)]
+    assert [trainer_of(plan_of(spec), engine)[0].machine._assembly.threads for engine in engines] == [1, 3]
+    assert_same_course(*(record_of(spec, engine) for engine in engines), tolerance=0)
 
 
 @pytest.mark.parametrize(("sizes", "batch"), [((300, 270, 3), 300), ((600, 520, 600), 300), ((600, 520, 600), 1)])

@@ -63,12 +63,12 @@ def small(**overrides):
     return netspec.load(write(SMALL), set={path.replace("__", "."): value for path, value in overrides.items()})
 
 
-def dense(sizes, batch):
+def dense(sizes, batch, updates=2):
     """Return SMALL with layers of these sizes, and three items."""
     random = np.random.default_rng(0)
     rows = [{"x": random.random(sizes[0]).round(2), "y": random.integers(0, 2, sizes[2])} for _ in range(3)]
     shape = {f"layers__{name}__size": size for name, size in zip(("input", "hidden", "output"), sizes, strict=True)}
-    return small(**shape, data__items={"rows": rows}, stages__learn__batch=batch, stages__learn__updates=2,
+    return small(**shape, data__items={"rows": rows}, stages__learn__batch=batch, stages__learn__updates=updates,
                  stages__learn__optimizer__rate=1e-4)  # fmt: skip
 
 

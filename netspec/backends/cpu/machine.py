@@ -2,15 +2,17 @@
 
 import contextlib
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from threading import Thread
 from typing import cast
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from netspec.backends.cpu import memory
-from netspec.backends.cpu.assembler import Assembly, goes_to_blas
-from netspec.backends.cpu.runner import compiled_run
+from netspec.backends.cpu.assembler import Assembly
+from netspec.backends.cpu.calls import goes_to_blas
+from netspec.backends.cpu.runner import BOARD_WORDS, IS_OVER, compiled_run
 from netspec.backends.machine import Machine, Run
 from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer
@@ -46,8 +48,16 @@ class CpuMachine(Machine):
         return [cast(CpuMachine, run.machine)._run(run) for run in runs]
 
     def _run(self, run: Run) -> Array:
-        runner, code, losses = compiled_run(), self._assembly.code, np.zeros(len(run.batches))
+        assembly, losses, board = self._assembly, np.zeros(len(run.batches)), np.zeros(BOARD_WORDS, np.int64)
         batches, feeds = np.ascontiguousarray(run.batches, np.int32), np.ascontiguousarray(run.feeds, np.float64)
-        # One thread, so that results are the same bits however many networks train side by side.
+        given = self.forest, self.moments, batches, assembly.code, feeds, run.stop_below, losses, board
+        runner = partial(compiled_run(), *given)
+        helpers = [Thread(target=runner, args=(True,), daemon=True) for _ in range(assembly.threads - 1)]
+        # BLAS's own threads would make the rounding depend on their number.
         with self._blas.limit(limits=1) if self._blas else contextlib.nullcontext():
-            return losses[: runner(self.forest, self.moments, batches, code, feeds, run.stop_below, losses)]
+            try:
+                for helper in helpers:
+                    helper.start()
+                return losses[: runner(False)]
+            finally:
+                board[IS_OVER] = 1

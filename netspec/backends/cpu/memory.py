@@ -10,12 +10,12 @@ from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer, Scatter, Transpose
 from netspec.program.program import Program
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 def row_bytes(buffer: Buffer, dtype: np.dtype[Any]) -> int:
     size = _round_up(buffer.width * dtype.itemsize, jit.vector_registers()[0])
-    return size + _CACHE_LINE * (size % 1024 == 0)  # rows a power of two apart would fight for the same cache sets
+    return size + CACHE_LINE * (size % 1024 == 0)  # rows a power of two apart would fight for the same cache sets
 
 
 def _round_up(number: int, multiple: int) -> int:
@@ -29,10 +29,10 @@ def allocate(program: Program, rows: Mapping[Buffer, int], dtype: np.dtype[Any])
     offsets, end = {}, 0
     for buffer, count in rows.items():
         stride = row_bytes(buffer, dtype)
-        offsets[buffer] = _round_up(end + stride * (buffer in scattered), _CACHE_LINE)  # after a spare row for index -1
+        offsets[buffer] = _round_up(end + stride * (buffer in scattered), CACHE_LINE)  # after a spare row for index -1
         end = offsets[buffer] + stride * (_round_up(count, lanes) if buffer in squared else count)
-    block = np.zeros(_round_up(end, _CACHE_LINE) + _CACHE_LINE, np.uint8)
-    start = -block.ctypes.data % _CACHE_LINE
+    block = np.zeros(_round_up(end, CACHE_LINE) + CACHE_LINE, np.uint8)
+    start = -block.ctypes.data % CACHE_LINE
     return {
         buffer: np.ndarray(
             (count, buffer.width),

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 
 import numpy as np
 
@@ -31,7 +33,7 @@ class Entrant:
             parts = 1 if moments <= machine.capacity else parts
         self.words_per_update = parts * tables.most_words(code.listings, machine.forest, code.sparse)
         self._listings = np.array(code.listings, np.int64).reshape(-1, len(tables.Listing._fields))
-        self._serial = np.zeros(1, np.int64)
+        self._serial, self._lay_out = np.zeros(1, np.int64), tables.compiled_lay_out()
 
     def ledger(self) -> Array:
         entries = np.column_stack([self.run.feeds, np.full(len(self._batches), np.nan)])
@@ -42,35 +44,48 @@ class Entrant:
         stops = np.flatnonzero(~(np.isfinite(losses) & (losses >= self.run.stop_below)))
         return losses[: stops[0] + 1 if len(stops) else None].copy()
 
-    def lay_out(self, first: int, most: int, out: Array) -> tuple[int, int]:
-        """Write the tables for up to `most` updates from `first`. Return how many those are, and their words."""
-        machine, batches = self.run.machine, self._batches[first : first + most]
-        distinct = batches[:1] if self.repeats else batches
-        given = machine.forest, machine.moments, distinct, self._listings, self.code.sparse, self._serial, out
-        return len(batches), tables.compiled_lay_out()(*given)
+    def tables(self, first: int, most: int) -> Array:
+        """Return the index tables of up to `most` updates from `first`."""
+        machine, batches = self.run.machine, self._batches[first : first + most][: 1 if self.repeats else None]
+        words = np.empty(len(batches) * self.words_per_update, np.int32)
+        given = machine.forest, machine.moments, batches, self._listings, self.code.sparse, self._serial, words
+        return words[: self._lay_out(*given)]
 
 
-def run_together(source: str, entrants: Sequence[Entrant]) -> list[Array]:
+def _starts(pieces: Sequence[Array]) -> Array:
+    return starts_of(np.array(list(map(len, pieces))))
+
+
+def run_together(source: str, entrants: Sequence[Entrant], threads: int) -> list[Array]:
     """The host grows the next launch's forests while the GPU works, and reads nothing back until the end."""
     kernel, resident = device.kernel(source, THREADS)
     team = max(1, min(resident // len(entrants), max(entrant.most_blocks for entrant in entrants)))
     blocks = team * min(len(entrants), resident // team)
     pieces = [entrant.ledger() for entrant in entrants]
-    starts = starts_of(np.array(list(map(len, pieces))))
+    starts = _starts(pieces)
     ledgers = device.to_device(np.concatenate(pieces))
 
     updates = max(len(entrant.run.batches) for entrant in entrants)
     at_once = _TABLE_WORDS // max(1, sum(entrant.words_per_update for entrant in entrants if not entrant.repeats))
     at_once = min(updates, max(1, at_once))
-    for first in range(0, updates, at_once):
-        words = np.empty(sum(e.words_per_update * (1 if e.repeats else at_once) for e in entrants), np.int32)
-        jobs, end = np.zeros((len(entrants), _JOB_WORDS), np.int64), 0
-        for job, entrant, ledger in zip(jobs, entrants, starts, strict=False):
-            count, length = entrant.lay_out(first, at_once, words[end:])
-            job[:6] = device.address(entrant.code.table), ledger, end, entrant.repeats, first * (count > 0), count
-            end += length
-        device.wait()  # or the tables of many launches would pile up in memory
-        given = device.to_device(jobs), ledgers, device.to_device(words[:end]), np.int64(len(entrants)), np.int64(team)
-        kernel((blocks,), (THREADS,), given)
+    with ThreadPoolExecutor(threads) as pool:
+        for first in range(0, updates, at_once):
+            each = pool.map if at_once > 1 and threads > 1 else map
+            words = list(each(Entrant.tables, entrants, repeat(first), repeat(at_once)))
+            jobs = np.zeros((len(entrants), _JOB_WORDS), np.int64)
+            for job, entrant, ledger, offset in zip(jobs, entrants, starts, _starts(words), strict=False):
+                count = len(entrant.run.batches[first : first + at_once])
+                job[:6] = (
+                    device.address(entrant.code.table),
+                    ledger,
+                    offset,
+                    entrant.repeats,
+                    first * (count > 0),
+                    count,
+                )
+            joined = np.concatenate(words)
+            device.wait()  # or the tables of many launches would pile up in memory
+            given = device.to_device(jobs), ledgers, device.to_device(joined), np.int64(len(entrants)), np.int64(team)
+            kernel((blocks,), (THREADS,), given)
     filled = np.split(device.to_host(ledgers), starts[1:-1])
     return [entrant.losses(ledger) for entrant, ledger in zip(entrants, filled, strict=True)]

@@ -53,9 +53,8 @@ class CudaMachine(Machine):
     def _most_blocks(self) -> int:
         """Return how many blocks one network can keep busy, from the work in its average phase."""
         numbers, meetings = 0.0, 0
-        ticks = self.capacity if self.contents.is_stream else self.longest
         for step, phases in zip(self.program.steps[1:], self._steps[1:], strict=True):
-            meetings += len(phases) * (1 if step.walk is Walk.WHOLE else ticks)
+            meetings += len(phases) * (1 if step.walk is Walk.WHOLE else self.most_ticks)
             for call in (call for phase in phases for call in phase):
                 depth = call.work.a.width / _MULTIPLICATIONS_PER_NUMBER if isinstance(call.work, Product) else 0
                 numbers += self.most_rows(call.rows) * call.ops[0].out.width * max(1, depth)
@@ -70,7 +69,9 @@ class CudaMachine(Machine):
             by_source.setdefault(machine._code.source, {})[number] = Entrant(run, machine._code, machine._most_blocks)
         losses: dict[int, Array] = {}
         for source, entrants in by_source.items():
-            losses.update(zip(entrants, run_together(source, list(entrants.values())), strict=True))
+            losses.update(
+                zip(entrants, run_together(source, list(entrants.values()), runs[0].machine.threads), strict=True)
+            )
         return [losses[number] for number in range(len(runs))]
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from netspec.data.sources import numbers_of, read_grid
 from netspec.errors import InputError, Position
@@ -34,7 +35,9 @@ class Code:
 
 def localist_code(name: str, words: Sequence[str], at: Position | None) -> Code:
     PATTERN_NUMBERS.check(len(words) ** 2, f'code "{name}"', at)
-    return Code(name, words, np.eye(len(words), dtype=np.uint8))
+    # Each row is a window on one array with a 1 in the middle, so 10,000 words take 20 kB and not 100 MB.
+    line = np.arange(1 - len(words), len(words)) == 0
+    return Code(name, words, sliding_window_view(line.astype(np.uint8), len(words))[::-1])
 
 
 def random_code(name: str, words: Sequence[str], size: int, active: float, seed: int, at: Position | None) -> Code:

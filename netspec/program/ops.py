@@ -156,6 +156,10 @@ class Fused:
     private: frozenset[Buffer] = frozenset()  # used nowhere else, so they need never reach memory
 
 
+def as_group(work: RowOp | Fused) -> Fused:
+    return work if isinstance(work, Fused) else Fused((work,))
+
+
 def extent(op: Op) -> Shape:
     """Return the rows that an operation walks through, and their width."""
     match op:

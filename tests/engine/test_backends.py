@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from netspec.backends.cpu import calls
+from netspec.backends.cpu import calls, stretches
 from netspec.backends.machine import Run
 from netspec.formulas.optimizers import OPTIMIZERS
 from netspec.program.compile import ALL_PASSES, Passes, Task, compile_stage
@@ -88,6 +88,13 @@ def test_products_with_untransposed_weights_match_the_reference(exact, document)
         for module in (calls, transposes):
             patch.setattr(module, "suits_blas", lambda *_: True)
         assert_same_course(record_of(document, exact), record_of(document, REFERENCE))
+
+
+@given(ANY_DOCUMENT, st.sampled_from([ALL_PASSES, ALL_PASSES & ~Passes.FUSE]))
+def test_row_operations_that_are_chained_match_the_reference(document, passes):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(stretches, "_CHAINED_WIDTH", 1)
+        assert_same_course(record_of(document, replace(EXACT, passes=passes)), record_of(document, REFERENCE))
 
 
 @given(documents(sizes=WIDE, random_parts=True), st.integers(2, 5), st.sampled_from([0, 16]), st.booleans())

@@ -10,6 +10,7 @@ import numpy as np
 
 from netspec.backends.cpu.calls import Call, Calls, Pieces
 from netspec.backends.cpu.runner import FIXED_ROWS, Code
+from netspec.backends.cpu.stretches import stretches
 from netspec.backends.machine import Machine
 from netspec.data.arrays import starts_of
 from netspec.formulas.expression import ZERO
@@ -42,9 +43,9 @@ class Assembly:
         self._calls, self._row_sets, program = Calls(machine), machine.row_sets, machine.program
         steps = [(Walk.WHOLE, self._with_zeroing(program.setup)), (Walk.WHOLE, self._with_zeroing(program.prepare))]
         steps[1][1].extend(self._zeroing(filter(sums_over_batch, program.ops())))
-        for step in program.batch:
+        for step, is_chain in itertools.chain(*map(stretches, program.batch)):
             steps.append((Walk.WHOLE, self._zeroing(op for op in step.ops if not sums_over_batch(op))))
-            steps.append((step.walk, self._calls.of(step)))
+            steps.append((step.walk, [self._calls.chain(step)] if is_chain else self._calls.of(step)))
         steps = [*steps[:2], *(step for step in steps[2:] if step[1]), (Walk.WHOLE, self._with_zeroing(program.finish))]
         calls = [[self._encode(call, len(pieces)) for pieces in step for call in pieces] for _, step in steps]
         starts = starts_of(np.array(list(map(len, calls))))

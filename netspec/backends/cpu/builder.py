@@ -95,14 +95,14 @@ class Kernel:
         self.function = ir.Function(self.module, KERNEL, "kernel")
         self.function.attributes.add("nounwind")
         self.builder = ir.IRBuilder(self.function.append_basic_block())
-        self._arguments, self.low, self.high, first_part = (Int(self.builder, value) for value in self.function.args)
+        self.arguments, self.low, self.high, first_part = (Int(self.builder, value) for value in self.function.args)
         self.is_later_part = first_part.compare("==", 0)
         self._arguments_read = 0
 
     def argument(self) -> Int:
         """Read the next argument."""
         self._arguments_read += 1
-        return self._arguments.integer(self._arguments_read - 1)
+        return self.arguments.integer(self._arguments_read - 1)
 
     def address_argument(self) -> Int:
         return self.argument().as_address()

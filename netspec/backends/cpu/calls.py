@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from netspec.backends.cpu import jit, memory, products
-from netspec.backends.cpu.rowwise import rowwise_kernel
+from netspec.backends.cpu.rowwise import chain_kernel, rowwise_kernel
+from netspec.backends.cpu.stretches import sums_rows
 from netspec.backends.machine import Machine
 from netspec.backends.outline import is_repeated, outline
 from netspec.formulas.evaluate import Array
@@ -20,9 +21,9 @@ from netspec.program.ops import (
     Product,
     Reduce,
     Rows,
-    Scatter,
     SparseProduct,
     Transpose,
+    as_group,
     extent,
     sums_over_batch,
 )
@@ -110,10 +111,16 @@ class Calls:
                     count = self._piece_count(call.rows, work.source.width * 2 * _MULTIPLICATIONS_PER_ELEMENT)
                     calls.append(_by_rows(call, count))
                 case _:
-                    calls.append(self._rowwise(work if isinstance(work, Fused) else Fused((work,))))
+                    calls.append(self._rowwise(as_group(work), self._machine.threads))
         return calls
 
-    def _rowwise(self, group: Fused) -> Pieces:
+    def chain(self, step: Step) -> Pieces:
+        """It is one piece, since what passes along it has only one row to lie in."""
+        links = [self._rowwise(as_group(work), threads=1)[0] for work in step.work]  # type: ignore[arg-type]
+        table = [word for link in links for word in (link.kernel, self.hold(np.array(link.arguments, np.int64)))]
+        return [Call(chain_kernel(), [len(links), *table], links[0].rows)]
+
+    def _rowwise(self, group: Fused, threads: int) -> Pieces:
         """A sum must stay in one piece, to keep its order. So a group that sums both ways is not divided."""
         shape, buffers, indices = outline(group)
         (rows, width), size = extent(group.ops[0]), self._dtype.itemsize
@@ -125,11 +132,11 @@ class Calls:
                 arguments += [address, 0 if is_repeated(buffer, group) else self._stride(buffer)]
             return Call(rowwise_kernel(shape, self._dtype), [*arguments, *map(self._index, indices)], rows)
 
-        sums_rows = any(isinstance(op, Scatter) or (isinstance(op, Reduce) and op.out.rows == 1) for op in group.ops)
-        if sums_rows and any(isinstance(op, Reduce) and op.out.width == 1 for op in group.ops):
+        sums_down = any(map(sums_rows, group.ops))
+        if threads == 1 or (sums_down and any(isinstance(op, Reduce) and op.out.width == 1 for op in group.ops)):
             return [call(0, width)]
         count = self._piece_count(rows, width * len(buffers) * _MULTIPLICATIONS_PER_ELEMENT)
-        if sums_rows:
+        if sums_down:
             return [call(*span) for span in _spans(width, count, memory.CACHE_LINE // size)]
         return _by_rows(call(0, width), count)
 

@@ -1,16 +1,20 @@
 """Where a program's buffers lie: in one aligned block, with rows padded to whole vectors."""
 
+import bisect
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from netspec.backends.cpu import jit
+from netspec.backends.cpu.stretches import stretches
 from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer, Scatter, Transpose
 from netspec.program.program import Program
 
 CACHE_LINE = 64
+_ALWAYS = range(sys.maxsize)
 
 
 def row_bytes(buffer: Buffer, dtype: np.dtype[Any]) -> int:
@@ -23,23 +27,41 @@ def _round_up(number: int, multiple: int) -> int:
 
 
 def allocate(program: Program, rows: Mapping[Buffer, int], dtype: np.dtype[Any]) -> dict[Buffer, Array]:
+    """Rows of the batch that are never needed at the same time share memory, which keeps more of them in cache."""
     lanes = jit.vector_registers()[0] // dtype.itemsize
     scattered = {op.out for op in program.ops() if isinstance(op, Scatter)}
     squared = {buffer for op in program.ops() if isinstance(op, Transpose) for buffer in (op.out, op.source)}
-    offsets, end = {}, 0
-    for buffer, count in rows.items():
-        stride = row_bytes(buffer, dtype)
-        offsets[buffer] = _round_up(end + stride * (buffer in scattered), CACHE_LINE)  # after a spare row for index -1
-        end = offsets[buffer] + stride * (_round_up(count, lanes) if buffer in squared else count)
-    block = np.zeros(_round_up(end, CACHE_LINE) + CACHE_LINE, np.uint8)
+    lives, in_one_chain = _lives(program)
+    strides = {buffer: 0 if buffer in in_one_chain else row_bytes(buffer, dtype) for buffer in rows}
+    offsets: dict[Buffer, int] = {}
+    taken: list[tuple[int, int, range]] = []
+    for buffer in sorted(rows, key=lambda buffer: -strides[buffer] * buffer.is_batched):
+        spare = _round_up(strides[buffer] * (buffer in scattered), CACHE_LINE)  # a row before the first, for index -1
+        count = _round_up(rows[buffer], lanes) if buffer in squared else rows[buffer]
+        size = _round_up(spare + max(strides[buffer] * count, row_bytes(buffer, dtype)), CACHE_LINE)
+        life, start = lives.get(buffer, _ALWAYS), 0
+        for low, high, other in taken:
+            if life.start < other.stop and other.start < life.stop and low < start + size:
+                start = max(start, high)
+        bisect.insort(taken, (start, start + size, life), key=lambda span: span[0])
+        offsets[buffer] = start + spare
+    block = np.zeros(max(high for _, high, _ in taken) + CACHE_LINE, np.uint8)
     start = -block.ctypes.data % CACHE_LINE
     return {
         buffer: np.ndarray(
-            (count, buffer.width),
-            dtype,
-            block,
-            start + offsets[buffer],
-            (row_bytes(buffer, dtype), dtype.itemsize),
+            (count, buffer.width), dtype, block, start + offsets[buffer], (strides[buffer], dtype.itemsize)
         )
         for buffer, count in rows.items()
     }
+
+
+def _lives(program: Program) -> tuple[dict[Buffer, range], set[Buffer]]:
+    """Return the stretches through which each batched buffer is needed, and those of which a chain needs just a row."""
+    every = [stretch for step in program.batch for stretch in stretches(step)]
+    lives: dict[Buffer, range] = {}
+    for number, stretch in enumerate(every):
+        for buffer in (buffer for op in stretch.step.ops for buffer in (*op.reads, op.out) if buffer.is_batched):
+            lives[buffer] = range(lives[buffer].start if buffer in lives else number, number + 1)
+    for buffer in program.observed.values():
+        lives.pop(buffer, None)
+    return lives, {buffer for buffer, life in lives.items() if len(life) == 1 and every[life.start].is_chain}

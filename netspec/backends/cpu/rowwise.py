@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from netspec.backends.cpu.builder import I32, Int, Kernel, Variable, Vector
+from netspec.backends.cpu.builder import I32, I64, KERNEL, Int, Kernel, Variable, Vector
 from netspec.backends.cpu.render import render
 from netspec.backends.outline import Outline
 from netspec.program.ops import Buffer, Gather, Map, Reduce, Scatter
@@ -18,6 +18,18 @@ from netspec.program.ops import Buffer, Gather, Map, Reduce, Scatter
 @cache
 def rowwise_kernel(group: Outline, dtype: np.dtype[Any]) -> int:
     return _RowwiseKernel(group, dtype).build()
+
+
+@cache
+def chain_kernel() -> int:
+    """For each row, call other kernels on it in turn. The arguments are their number, then each with its arguments."""
+    kernel = Kernel(np.dtype(np.float64))
+    links = kernel.argument()
+    with kernel.loop(kernel.low, kernel.high) as row, kernel.loop(0, links) as link:
+        address, arguments = (kernel.arguments.integer(link * 2 + place) for place in (1, 2))
+        given = [arguments.as_address().value, row.value, (row + 1).value, I64(1)]
+        kernel.builder.call(kernel.builder.inttoptr(address.value, KERNEL.as_pointer()), given)
+    return kernel.finish()
 
 
 class _RowwiseKernel:

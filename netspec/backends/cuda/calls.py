@@ -16,6 +16,7 @@ from netspec.program.ops import (
     Scatter,
     SparseProduct,
     Transpose,
+    as_group,
     crosses_ticks,
     extent,
 )
@@ -68,7 +69,7 @@ def _calls(work: Op | Fused) -> list[Call]:
     """Sums over rows leave their group: they have an order to keep, and the group's threads have none."""
     if not isinstance(work, Fused | Map | Gather | Reduce):
         return [Call(work)]
-    group = work if isinstance(work, Fused) else Fused((work,))
+    group = as_group(work)
     within: list[RowOp] = []
     after: list[Reduce | Scatter] = []
     for op in group.ops:

@@ -48,7 +48,7 @@ def test_training_matches_the_textbook_under_flat_spots_truncation_and_forcing(e
 def test_a_test_measures_the_textbooks_activations_and_loss(exact, document):
     record = record_of(document, exact)
     items = range(len(document["data"]["items"]["rows"]))
-    loss, _, activations = Textbook(document, record.weights["start"]).run(items, forcing=False)
+    loss, _, activations = Textbook(document, record.weights["start"], is_test=True).run(items, forcing=False)
     measures = document["tests"]["look"]["measures"]
     for name in measures.keys() & activations.keys():
         np.testing.assert_allclose(values(record, "look", name), np.ravel(activations[name]), rtol=1e-9, atol=1e-12)

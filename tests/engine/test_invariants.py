@@ -4,7 +4,8 @@ import copy
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from netspec.formulas.optimizers import OPTIMIZERS
 from netspec.training.engine import Engine
@@ -63,6 +64,24 @@ def test_a_saved_trainer_goes_on_with_the_same_bits(single, document):
     np.testing.assert_array_equal(np.concatenate([begun, advance(second, 2)]), expected)
     for name, weights in unbroken.connections().weights.items():
         np.testing.assert_array_equal(second.connections().weights[name], weights)
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(ANY_OPTIMIZER, st.integers(0, 5))
+def test_a_stage_that_stops_at_a_criterion_ends_as_one_that_was_that_long(single, document, chosen):
+    document["stages"]["learn"]["updates"] = 6
+    trainer, connections = trainer_of(plan_of(document), single)
+    losses, weights = [], [connections.weights]
+    while not trainer.is_finished:
+        losses += advance(trainer).tolist()
+        weights.append(trainer.connections().weights)
+    assume(np.isfinite(losses).all() and losses[chosen] > 0)
+    document["stages"]["learn"]["stop_below"] = criterion = losses[chosen] * 1.0001
+    first = next(update for update, loss in enumerate(losses) if loss < criterion)
+    record = record_of(document, single)
+    assert record.whole_losses()["learn"].tolist() == losses[: first + 1]
+    for name, found in record.weights["learn"].items():
+        np.testing.assert_array_equal(found, weights[first][name])
 
 
 @given(documents(random_parts=True))

@@ -88,6 +88,28 @@ def _cells(draw, random, lengths, size, may_lack):
     return [cell if any(cell) else None for cell in cells]
 
 
+def _words(draw, random, lengths, size, is_target):
+    """Return a column of words for a layer, the rest of its binding, and the words of its localist code."""
+    style = draw(st.sampled_from(["events", "set", "slots", *["ahead"] * 2 * is_target]))
+    slots = draw(st.sampled_from([n for n in (1, 2, 3) if size % n == 0])) if style == "slots" else 1
+    words = [f"w{number}" for number in range(size // slots)]
+    counts = {"set": random.integers(1, 4, len(lengths)), "slots": random.integers(1, slots + 1, len(lengths))}
+    binding = {"set": {"as": "set"}, "slots": {"as": "slots"}, "ahead": {"ahead": 1}}.get(style, {})
+    if is_target and rarely(draw):
+        binding["only_active"] = True
+    return [" ".join(random.choice(words[-3:], count)) for count in counts.get(style, lengths)], binding, words
+
+
+def _measures(draw, layers, computed, scored):
+    measures = {name: {"kind": "activation", "layer": name} for name in computed}
+    measures |= {f"error_{name}": {"kind": "error", "layer": name} for name in scored}
+    layer = draw(st.sampled_from(scored))
+    kinds = [{"kind": "mean", "at": "mean"}, {"kind": "change"}, {"kind": "settle", "below": 0.0123}]
+    kinds += [{"kind": "similarity"}, {"kind": "correct", "metric": "euclidean"}]
+    kinds += [{"kind": "entropy"}, {"kind": "surprisal"}] * 3 * (layers[layer]["activation"] == "softmax")
+    return measures | {"drawn": draw(st.sampled_from(kinds)) | {"layer": layer}}
+
+
 @st.composite
 def documents(draw, exact=False, sizes=None, random_parts=False, kinds=("momentum", "bounded")):
     """Draw a spec with one stage. If `exact`, it follows the true gradient; `random_parts` allows noise and lesions."""
@@ -97,10 +119,14 @@ def documents(draw, exact=False, sizes=None, random_parts=False, kinds=("momentu
     clamped = [name for name in layers if name.startswith("in") or (name not in scored and rarely(draw, 8))]
     lengths = draw(st.lists(st.integers(1, 4), min_size=1, max_size=5))
     columns = {name: _cells(draw, random, lengths, layers[name]["size"], may_lack=True) for name in clamped + scored}
+    bindings, codes = {name: name for name in columns}, {}
+    for name in [name for name in columns if rarely(draw)]:
+        columns[name], binding, words = _words(draw, random, lengths, layers[name]["size"], name in scored)
+        bindings[name], codes[name] = {"column": name, "code": name} | binding, {"localist": words}
     stage = {
         "data": "items",
-        "inputs": {name: name for name in clamped},
-        "targets": {name: name for name in scored},
+        "inputs": {name: bindings[name] for name in clamped},
+        "targets": {name: bindings[name] for name in scored},
         "force": [name for name in scored if rarely(draw, 5)],
         "loss": {name: _loss(draw, layers[name]["activation"]) for name in scored},
         "zero_error_radius": draw(st.sampled_from([0, 0, 0.1234])),
@@ -129,21 +155,20 @@ def documents(draw, exact=False, sizes=None, random_parts=False, kinds=("momentu
         weighted = [name for name, projection in projections.items() if projection != "copy"]
         damage = draw(st.sampled_from([{"remove": 0.4}, {"noise": 0.1}, {"scale": 0.5}]))
         stage["lesion"] = {draw(st.sampled_from(computed + weighted)): damage}
-    measures = {name: {"kind": "activation", "layer": name} for name in computed}
-    measures |= {f"error_{name}": {"kind": "error", "layer": name} for name in scored}
     document = {
         "netspec": 1,
         "name": "drawn",
         "defaults": {"projection": {"init": {"range": 0.7 / max(layer["size"] for layer in layers.values()) ** 0.25}}},
         "layers": layers,
         "projections": projections,
+        "codes": codes,
         "data": {
             "items": {"rows": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]}
         },
         "stages": {"learn": stage},
         "tests": {
             "look": {key: stage[key] for key in ("data", "inputs", "targets")}
-            | {"after": "start", "measures": measures}
+            | {"after": "start", "measures": _measures(draw, layers, computed, scored)}
         },
     }
     try:

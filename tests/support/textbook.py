@@ -66,10 +66,30 @@ def _loss(kind, y, d):
     return term(d, y) + term(1 - d, 1 - y), (y - d) / np.maximum(y * (1 - y), 1e-7)
 
 
+def _with_words_as_vectors(document, is_in_order):
+    stage, rows = document["stages"]["learn"], [dict(row) for row in document["data"]["items"]["rows"]]
+    for name, code in document["codes"].items():
+        binding, words = (stage["inputs"] | stage["targets"])[name], code["localist"]
+        cells, size = [row[name].split() for row in rows], document["layers"][name]["size"]
+        off = None if binding.get("only_active") else 0
+        for number, (row, cell) in enumerate(zip(rows, cells, strict=True)):
+            if "ahead" in binding:
+                goes_on = is_in_order and not stage.get("reset", True) and number + 1 < len(rows)
+                cell = [*cell[1:], cells[number + 1][0] if goes_on else None]
+            if binding.get("as") == "set":
+                row[name] = [1 if word in cell else off for word in words]
+            elif binding.get("as") == "slots":
+                on = [slot * len(words) + words.index(word) for slot, word in enumerate(cell)]
+                row[name] = [1 if unit in on else off for unit in range(size)]
+            else:
+                row[name] = [[(1 if word == own else off) if own else None for word in words] for own in cell]
+    return rows
+
+
 class Textbook:
-    def __init__(self, document, weights):
+    def __init__(self, document, weights, is_test=False):
         self.layers, self.stage = document["layers"], document["stages"]["learn"]
-        self.rows = document["data"]["items"]["rows"]
+        self.rows = _with_words_as_vectors(document, self.stage["order"] == "ordered" or is_test)
         self.links = {tuple(name.split(" -> ")): link for name, link in document["projections"].items()}
         self.copies = {target: source for (source, target), link in self.links.items() if link == "copy"}
         self.weights = weights

@@ -47,10 +47,10 @@ class Instrument:
         own = self.items.targets[self.measure.layer].vectors
         return Candidates(own if self.among is None else self.among, self.measure.metric or "cosine", self.device)
 
-    def has_timed_out(self, values: Array) -> bool:
-        """Tell whether a `settle` gave any item its last tick, which is all that it can give one that never settles."""
-        is_per_item = self.measure.kind == "settle" and len(values) == len(self.windows)
-        return is_per_item and bool((values == np.diff(self.windows.starts)).any())
+    def has_timed_out(self, values: Array, first: int) -> bool:
+        """Tell whether a `settle` gave a window from `first` its last tick, as it must to one that never settles."""
+        lengths = np.diff(self.windows.starts[first : first + len(values) + 1])
+        return self.measure.kind == "settle" and bool((values[:, 0] == lengths).any())
 
     def targets(self, moments: Array) -> Array:
         patterns = self.items.targets[self.measure.layer]

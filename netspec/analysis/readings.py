@@ -13,15 +13,17 @@ from netspec.formulas.evaluate import Array
 Reading: TypeAlias = dict[str, Array]
 
 
-def read(instrument: Instrument, recording: Recording, place_of_item: Array) -> list[Reading]:
+def read(instrument: Instrument, recording: Recording, place_of_item: Array) -> tuple[list[Reading], bool]:
+    """Return what a recording holds for a measure, if anything, and whether any of it timed out."""
     windows, measure, items = instrument.windows, instrument.measure, instrument.items
     first, stop = np.searchsorted(windows.item, [recording.first, recording.stop])
     if first == stop:
-        return []
+        return [], False
     item, event, tick = place_of_item[windows.item[first:stop]], windows.event[first:stop], windows.tick[first:stop]
     reading = {"item": item, "event": event, "tick": tick, "value": instrument.read(recording, first, stop)}
+    has_timed_out = instrument.has_timed_out(reading["value"], first)
     if measure.average_by is None:
-        return [reading]
+        return [reading], has_timed_out
     # A time course is averaged tick by tick, or event by event; anything else has one value for each group.
     blank, by = np.full(len(item), BLANK), measure.per if measure.at == "every" else None
     if measure.event is not None:  # line the items up on that event
@@ -29,7 +31,7 @@ def read(instrument: Instrument, recording: Recording, place_of_item: Array) -> 
         tick = 1 + opening - items.first_moment_of_event[items.event_of_moment[opening]]
         by = "tick" if by == "tick" else None
     timing = {"event": event if by == "event" else blank, "tick": tick if by == "tick" else blank}
-    return [_summed(reading | timing | {"count": np.ones(len(item))})]
+    return [_summed(reading | timing | {"count": np.ones(len(item))})], has_timed_out
 
 
 def _summed(reading: Reading) -> Reading:

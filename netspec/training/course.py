@@ -15,7 +15,7 @@ from netspec.training.health import stuck_layers
 from netspec.training.plan import Plan, StagePlan
 from netspec.training.record import Record
 from netspec.training.stage import Trainer
-from netspec.training.testing import Tester
+from netspec.training.testing import Tester, timeout_warning
 from netspec.training.weights import entering_stage, initial_connections
 from netspec.training.work import Work
 
@@ -81,7 +81,7 @@ class Course:
             trained = yield from self._train(stage, connections, done)
             if self.shared is not None:
                 self.shared[key] = trained
-        record.warnings += trained.warnings
+        record.warn(trained.warnings)
         return Connections(connections.weights | trained.learned, connections.present)
 
     def _train(self, stage: StagePlan, connections: Connections, done: int) -> Work[Trained]:
@@ -102,6 +102,7 @@ class Course:
             for every, tester in testers:
                 if trainer.update % every == 0 or trainer.has_stopped_early:
                     record.add((yield from tester.run(trainer.connections(), number, trainer.update)))
+                    record.warn(tester.warnings)
             self.on_progress(done + trainer.update)
             if time.monotonic() > self._next_checkpoint and not trainer.is_finished:
                 self._checkpoint(trainer)
@@ -109,11 +110,13 @@ class Course:
         along_the_way = [
             series for (name, _), series in record.whole_series().items() if name in (t.name for t in tests)
         ]
+        timeouts = {timeout_warning(test.name, measure) for test in tests for measure in test.instruments}
+        stuck = yield from stuck_layers(stage, after, self.engine)
         return Trained(
             {link.name: after.weights[link.name] for link in stage.scope.learning(stage.stage)},
             record.whole_losses()[stage.name],
             [series.take(series.columns["stage"] == number) for series in along_the_way],
-            (yield from stuck_layers(stage, after, self.engine)),
+            [warning for warning in record.warnings if warning in timeouts] + stuck,
         )
 
     def _checkpoint(self, trainer: Trainer) -> None:
@@ -131,7 +134,7 @@ def _close_stage(plan: Plan, engine: Engine, record: Record, stage: str, connect
         if test.stage == stage and not test.test.every:
             tester = Tester(test, plan.seed, engine)
             record.add((yield from tester.run(connections, plan.stage_names.index(stage), update)))
-            record.warnings += tester.warnings
+            record.warn(tester.warnings)
     record.weights[stage], record.present = connections.weights, connections.present
 
 

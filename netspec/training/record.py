@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,9 @@ class Record:
     def add(self, found: list[Series]) -> None:
         for series in found:
             self.series.setdefault((series.test, series.measure), []).append(series)
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        self.warnings = list(dict.fromkeys([*self.warnings, *warnings]))
 
     def whole_series(self) -> dict[tuple[str, str], Series]:
         for pieces in self.series.values():

@@ -20,6 +20,10 @@ from netspec.training.work import Work
 _ACTIVATIONS_AT_ONCE = 1 << 21
 
 
+def timeout_warning(test: str, measure: str) -> str:
+    return f'in "{test}.{measure}", some items had not settled by their last tick, and count as that.'
+
+
 class Tester:
     def __init__(self, plan: TestPlan, seed: int, engine: Engine) -> None:
         self.plan, self.seed, self.engine = plan, seed, engine
@@ -48,9 +52,6 @@ class Tester:
                 labels = plan.labels[name][0]
                 rows = as_rows(instrument, readings[name], labels)
                 found.append(Series.of(plan.name, name, labels, occasion | rows))
-                if instrument.has_timed_out(rows["value"]):
-                    problem = "some items had not settled by their last tick, and count as that."
-                    self.warnings[f'in "{plan.name}.{name}", {problem}'] = None
         return found
 
     def _readings(self, connections: Connections, key: tuple[str | int, ...]) -> Work[dict[str, list[Reading]]]:
@@ -71,7 +72,9 @@ class Tester:
             yield Run.once(machine, np.arange(first, stop))
             recording = Recording(machine, plan, first, stop, start)
             for name, instrument in self._instruments.items():
-                readings[name] += read(instrument, recording, plan.labels[name][1])
+                found, has_timed_out = read(instrument, recording, plan.labels[name][1])
+                readings[name] += found
+                self.warnings |= dict.fromkeys([timeout_warning(plan.name, name)] * has_timed_out)
             if not plan.test.reset:
                 start = {layer: recording.activations(layer, first_moment[stop, None] - 1) for layer in start}
             first = stop

@@ -184,10 +184,19 @@ def test_correct_does_not_use_a_cosine_where_there_is_none():
         run("xor", set={"tests.recall.measures": {"correct": correct | {"metric": "cosine"}}})
 
 
-def test_items_that_never_settle_are_warned_of():
-    settle = {"m": {"kind": "settle", "layer": "hidden", "below": 0.01, "event": 1}}
-    assert "had not settled" in record_of(spec(settle, ticks=2)).warnings[0]
-    assert record_of(spec(settle, ticks=20)).warnings == []
+@pytest.mark.parametrize("options", [{}, {"average_by": "group"}])
+@pytest.mark.parametrize("when", [{}, {"every": 1}])
+def test_items_that_never_settle_are_warned_of_once(options, when):
+    def warnings(ticks):
+        document = spec(
+            {"m": {"kind": "settle", "layer": "hidden", "below": 0.01, "event": 1} | options}, ticks=ticks, **when
+        )
+        task = {key: document["tests"]["t"][key] for key in ("data", "inputs", "targets")}
+        stage = task | {"updates": 2, "optimizer": {"kind": "momentum", "rate": 0.01}}
+        return record_of(document | {"stages": {"learn": stage}}).warnings
+
+    assert ["had not settled" in warning for warning in warnings(ticks=2)] == [True]
+    assert warnings(ticks=20) == []
 
 
 @pytest.mark.parametrize(("options", "axis"), [({}, "tick"), ({"event": {"column": "critical"}}, None)])

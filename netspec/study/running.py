@@ -17,6 +17,7 @@ from netspec.study.folder import RunFolder
 from netspec.study.gathering import gather
 from netspec.study.jobs import jobs_left, local_jobs
 from netspec.study.local import run_here, run_on_cores
+from netspec.study.ownership import holding
 from netspec.study.progress import Progress
 from netspec.study.reporting import remove_report, write_report
 from netspec.study.retesting import retest_design, retest_networks
@@ -78,7 +79,7 @@ def _fill(
     folder = RunFolder(output.folder or parent / f"{manifest.name}-{manifest.identity[:8]}")
     for warning in design.warnings:
         log.warning("%s", warning)
-    with folder.holding(manifest, files, design.inputs, output.overwrite):
+    with holding(folder, manifest, files, design.inputs, output.overwrite):
         if folder.manifest.versions != manifest.versions:
             log.warning(
                 "This folder was begun with other versions (%s), which may round differently.", folder.manifest.versions

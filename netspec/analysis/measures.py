@@ -1,6 +1,5 @@
-"""The measures. To add one, write its function here and name it in spec/measure.py."""
+"""Taking a measure from a recording, and pooling it over ticks. formulas/measures.py says what each kind is."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -12,6 +11,7 @@ from netspec.analysis.windows import Windows
 from netspec.backends.machine import Device
 from netspec.data.items import Items
 from netspec.formulas.evaluate import Array
+from netspec.formulas.measures import MEASURES
 from netspec.spec.measure import Measure
 
 
@@ -52,27 +52,46 @@ class Instrument:
         lengths = np.diff(self.windows.starts[first : first + len(values) + 1])
         return self.measure.kind == "settle" and bool((values[:, 0] == lengths).any())
 
-    def targets(self, moments: Array) -> Array:
-        patterns = self.items.targets[self.measure.layer]
-        return patterns.vectors[patterns.of_event[self.items.event_of_moment[moments]]]
-
     def read(self, recording: Recording, first: int, stop: int) -> Array:
         """Return the values of windows `first` to `stop`, as [window, unit]."""
         starts = self.windows.starts[first : stop + 1]
         moments, starts = self.windows.moments[starts[0] : starts[-1]], starts - starts[0]
         with np.errstate(all="ignore"):  # the cosine with a silent layer is NaN, and is reported as that
-            values = self.device.to_host(MEASURES[self.measure.kind](self, recording, moments)).reshape(
-                len(moments), -1
-            )
+            found = MEASURES[self.measure.kind].function(_Ticks(self, recording, moments))
+        values = self.device.to_host(found).reshape(len(moments), -1)
         if self.measure.kind == "settle":
-            return _ticks_to_settle(values[:, 0], starts)[:, None]
+            return _ticks_to_settle(~(values[:, 0] <= self.measure.below), starts)[:, None]
         if self.measure.pool == "mean":
             return np.add.reduceat(values, starts[:-1]) / np.diff(starts)[:, None]
         return (np.maximum if self.measure.pool == "max" else np.minimum).reduceat(values, starts[:-1])
 
 
-def cosine(a: Array, b: Array) -> Array:
-    return np.einsum("ij,ij->i", a, b) / np.sqrt(np.einsum("ij,ij->i", a, a) * np.einsum("ij,ij->i", b, b))
+class _Ticks:
+    def __init__(self, instrument: Instrument, recording: Recording, moments: Array) -> None:
+        self._instrument, self._recording, self._moments = instrument, recording, moments
+        self._items, self._layer = instrument.items, instrument.measure.layer
+
+    def y(self) -> Array:
+        return self._recording.activations(self._layer, self._moments)
+
+    def before(self) -> Array:
+        opening = self._items.first_moment_of_event[self._items.event_of_moment[self._moments]]
+        return self._recording.before(
+            self._layer, opening if self._instrument.measure.per == "event" else self._moments
+        )
+
+    def _given(self) -> Array:
+        patterns = self._items.targets[self._layer]
+        return patterns.vectors[patterns.of_event[self._items.event_of_moment[self._moments]]]
+
+    def target(self) -> Array:
+        return self._instrument.device.to_device(self._given()).astype(np.float64)
+
+    def loss(self) -> Array:
+        return self._recording.losses(self._layer, self._moments)
+
+    def is_nearest_to_target(self) -> Array:
+        return self._instrument.candidates.own_is_nearest(self.y(), self._given())
 
 
 def silhouettes(patterns: Array, groups: Array) -> Array:
@@ -91,53 +110,6 @@ def silhouettes(patterns: Array, groups: Array) -> Array:
         return np.where(members @ sizes > 1, (other - own) / np.maximum(own, other), 0)
 
 
-def _activation(instrument: Instrument, recording: Recording, moments: Array) -> Array:
-    return recording.activations(instrument.measure.layer, moments)
-
-
-def _target(instrument: Instrument, moments: Array) -> Array:
-    return instrument.device.to_device(instrument.targets(moments)).astype(np.float64)
-
-
-def _mean(instrument: Instrument, recording: Recording, moments: Array) -> Array:
-    return _activation(instrument, recording, moments).mean(axis=1)
-
-
-def _change(instrument: Instrument, recording: Recording, moments: Array) -> Array:
-    items, measure = instrument.items, instrument.measure
-    since = items.first_moment_of_event[items.event_of_moment[moments]] if measure.per == "event" else moments
-    return 1 - cosine(_activation(instrument, recording, moments), recording.before(measure.layer, since))
-
-
-def _error(instrument: Instrument, recording: Recording, moments: Array) -> Array:
-    return recording.losses(instrument.measure.layer, moments)
-
-
-def _similarity(instrument: Instrument, recording: Recording, moments: Array) -> Array:
-    target = _target(instrument, moments)
-    return cosine(np.where(np.isnan(target), 0, _activation(instrument, recording, moments)), np.nan_to_num(target))
-
-
-def _correct(instrument: Instrument, recording: Recording, moments: Array) -> Array:
-    return instrument.candidates.own_is_nearest(
-        _activation(instrument, recording, moments), instrument.targets(moments)
-    )
-
-
-def _surprisal(instrument: Instrument, recording: Recording, moments: Array) -> Array:
-    return -np.log2(np.nansum(_activation(instrument, recording, moments) * _target(instrument, moments), axis=1))
-
-
-def _entropy(instrument: Instrument, recording: Recording, moments: Array) -> Array:
-    y = _activation(instrument, recording, moments)
-    return -np.where(y == 0, 0, y * np.log2(y)).sum(axis=1)
-
-
-def _is_moving(instrument: Instrument, recording: Recording, moments: Array) -> Array:
-    movement = _activation(instrument, recording, moments) - recording.before(instrument.measure.layer, moments)
-    return ~(np.abs(movement).max(axis=1) <= instrument.measure.below)
-
-
 def _ticks_to_settle(is_moving: Array, starts: Array) -> Array:
     """Find the first still tick after movement began: a layer behind a delay is still before its input arrives."""
     lengths = np.diff(starts)
@@ -145,17 +117,3 @@ def _ticks_to_settle(is_moving: Array, starts: Array) -> Array:
     has_stopped = ~is_moving & np.roll(is_moving, 1) & (tick > 1)
     stopped_at = np.minimum.reduceat(np.where(has_stopped, tick, np.repeat(lengths, lengths)), starts[:-1])
     return np.where(np.logical_or.reduceat(is_moving, starts[:-1]), stopped_at, 1).astype(np.float64)
-
-
-MEASURES: dict[str, Callable[[Instrument, Recording, Array], Array]] = {
-    "activation": _activation,
-    "mean": _mean,
-    "change": _change,
-    "error": _error,
-    "similarity": _similarity,
-    "correct": _correct,
-    "surprisal": _surprisal,
-    "entropy": _entropy,
-    "settle": _is_moving,
-    "silhouette": _activation,  # the patterns are compared once all have been read
-}

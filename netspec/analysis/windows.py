@@ -10,8 +10,9 @@ from netspec.data.bindings import NONE
 from netspec.data.items import Items
 from netspec.errors import InputError
 from netspec.formulas.evaluate import Array
+from netspec.formulas.measures import MEASURES
 from netspec.spec.data import FromColumn
-from netspec.spec.measure import MEASURES_OF_TARGETS, Measure
+from netspec.spec.measure import Measure
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def _spans(measure: Measure, items: Items, subject: str) -> tuple[Array, Array]:
 def _has_value(measure: Measure, items: Items) -> Array:
     if measure.kind == "error":
         return items.scored(measure.layer)
-    if measure.kind in MEASURES_OF_TARGETS:
+    if MEASURES[measure.kind].needs_target:
         return items.at_moments(items.targets[measure.layer]) != NONE
     has_value = np.full(items.first_moment[-1], measure.per == "tick")
     has_value[items.first_moment_of_event[1:] - 1] = True

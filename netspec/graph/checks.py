@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from netspec.errors import Fault, InputError, raise_faults
 from netspec.formulas.losses import LOSSES
+from netspec.formulas.measures import MEASURES
 from netspec.graph.network import Network
 from netspec.graph.scope import Scope, scope_of
 from netspec.graph.wiring import check_wiring
@@ -64,6 +65,6 @@ def _stage(scope: Scope, name: str, stage: Stage) -> Iterator[Fault]:
 
 def _measures(network: Network, subject: str, test: Test) -> Iterator[Fault]:
     for name, measure in test.measures.items():
-        if measure.kind in ("surprisal", "entropy") and not network.is_distribution(measure.layer):
+        if MEASURES[measure.kind].needs_softmax and not network.is_distribution(measure.layer):
             message = f'measure "{name}" needs a softmax layer, and "{measure.layer}" is not one.'
             yield Fault(f"{subject}: {message}", place(measure.layer))

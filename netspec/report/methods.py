@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from netspec.analysis.observations import pairing_column
+from netspec.formulas.measures import MEASURES
 from netspec.graph.network import Link, Network
 from netspec.report.phrases import plural
 from netspec.spec.claims import Claim
@@ -10,6 +11,7 @@ from netspec.spec.data import Binding, FromColumn
 from netspec.spec.measure import Measure
 from netspec.spec.network import BIAS, Density, Layer
 from netspec.spec.procedure import START, Presentation, Stage
+from netspec.training.engine import BACKENDS
 from netspec.training.plan import Plan, StagePlan
 
 _LOSSES = {
@@ -27,18 +29,6 @@ _OPTIMIZERS = {
     "bounded": "gradient descent with the gradient's norm bounded at 1",
     "adam": "Adam",
 }
-_MEASURES = {
-    "activation": "each unit's activation in {layer}",
-    "mean": "the mean activation of {layer}",
-    "change": "one minus the cosine between successive states of {layer} (per {per})",
-    "error": "the loss on {layer}",
-    "similarity": "the cosine between {layer} and its target",
-    "correct": "whether {layer} was nearer ({metric}) to its own target than to any other",
-    "surprisal": "the surprisal of the target under {layer}, in bits",
-    "entropy": "the entropy of {layer}, in bits",
-    "silhouette": "the silhouette of each pattern in {layer} among the groups of {groups}",
-    "settle": "the number of ticks until no unit of {layer} moved by more than {below}",
-}
 
 
 def series(phrases: Iterable[str]) -> str:
@@ -48,9 +38,8 @@ def series(phrases: Iterable[str]) -> str:
 
 def activation_phrase(layer: Layer) -> str:
     activation = layer.activation
-    given = activation.__pydantic_extra__ if activation.formula else activation.parameters
     numbers = (
-        given
+        activation.named_parameters
         | ({"gain": activation.gain} if activation.gain != 1 else {})
         | ({"flat spot": layer.flat_spot} if layer.flat_spot else {})
     )
@@ -72,7 +61,8 @@ def init_phrase(link: Link) -> str:
 def methods(plan: Plan, software: dict[str, str]) -> dict[str, list[str]]:
     """Return paragraphs by heading."""
     spec = plan.spec
-    simulation = f"Simulations ran in netspec {software['netspec']}, in {software['dtype']}."
+    where = " on a GPU" * BACKENDS[software["backend"]].is_gpu
+    simulation = f"Simulations ran in netspec {software['netspec']}{where}, in {software['dtype']}."
     return {
         "Network": [" ".join(_layers(plan.network)), " ".join(_links(plan.network))],
         "Materials": [" ".join(_codes(plan))] if spec.codes else [],
@@ -248,7 +238,7 @@ def _measure(name: str, measure: Measure) -> str:
         f"within {event}" * bool(measure.event),
         f"averaged by {measure.average_by}" * bool(measure.average_by),
     ]
-    return ", ".join(filter(None, [name, _MEASURES[measure.kind].format(**vars(measure)), *details]))
+    return ", ".join(filter(None, [name, MEASURES[measure.kind].phrase.format(**vars(measure)), *details]))
 
 
 def _test(plan: Plan, name: str) -> Iterator[str]:

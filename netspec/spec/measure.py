@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+from netspec.formulas.measures import MEASURES
 from netspec.spec.data import FromColumn, whole_or_column
 from netspec.spec.fields import (
     Maybe,
@@ -22,26 +23,10 @@ def _read_window(value: Any) -> tuple[int, int]:
     return window
 
 
-# Each kind of measure, with the keys that only it takes.
-MEASURE_OPTIONS = {
-    "activation": (),
-    "mean": (),
-    "change": ("per",),
-    "error": (),
-    "similarity": (),
-    "correct": ("metric", "among"),
-    "surprisal": (),
-    "entropy": (),
-    "settle": ("below",),
-    "silhouette": ("groups",),
-}
-MEASURES_OF_TARGETS = ("error", "similarity", "correct", "surprisal")
-
-
 class Measure(Model):
     """Something to record of a layer."""
 
-    kind: Annotated[str, choice("kind of measure", MEASURE_OPTIONS)]
+    kind: Annotated[str, choice("kind of measure", MEASURES)]
     """What is measured."""
     layer: Word
     """The layer to measure."""
@@ -71,10 +56,10 @@ class Measure(Model):
 
     def inapplicable(self) -> dict[str, str]:
         reasons = {
-            option: f"only a measure of kind {kind} takes it"
-            for kind, options in MEASURE_OPTIONS.items()
-            for option in options
-            if option not in MEASURE_OPTIONS[self.kind]
+            option: f"only a measure of kind {name} takes it"
+            for name, kind in MEASURES.items()
+            for option in kind.options
+            if option not in MEASURES[self.kind].options
         }
         if self.kind == "settle":
             reasons["at"] = "settle gives one value per item, or per item's `event`"

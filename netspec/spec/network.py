@@ -80,6 +80,11 @@ class Activation(Parameterised):
         return {**self.function.parameters, **self.__pydantic_extra__}
 
     @property
+    def named_parameters(self) -> dict[str, float]:
+        """Return those that a spec can set. The numbers written in a formula are parameters too, but have no names."""
+        return self.__pydantic_extra__ if self.formula else self.parameters
+
+    @property
     def range(self) -> tuple[float, float]:
         return self.function.range(self.parameters)
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from netspec.errors import Fault, unknown
+from netspec.formulas.measures import MEASURES
 from netspec.spec.claims import Claim
-from netspec.spec.measure import MEASURES_OF_TARGETS
 from netspec.spec.model import Spec
 from netspec.spec.network import BIAS, ends, projection_name
 from netspec.spec.procedure import START, Presentation, Stage, Test
@@ -104,7 +104,7 @@ def _test(spec: Spec, subject: str, test: Test) -> Iterator[Fault]:
         yield from _among(subject, "layer", measure.layer, spec.layers)
         if measure.among is not None:
             yield from _among(subject, "table", measure.among, spec.data)
-        if measure.kind in MEASURES_OF_TARGETS and measure.layer in spec.layers and measure.layer not in test.targets:
+        if MEASURES[measure.kind].needs_target and measure.layer in spec.layers and measure.layer not in test.targets:
             message = f'measure "{name}" compares "{measure.layer}" with its target. Give it one under `targets`.'
             yield Fault(f"{subject}: {message}", place(measure.layer))
 

@@ -26,9 +26,7 @@ def written(value: Any, file_name: Callable[[Path], str] = str) -> Any:
             skipped = value.inapplicable()
             fields = {field.alias or name: getattr(value, name) for name, field in type(value).model_fields.items()}
             if isinstance(value, Parameterised):
-                fields |= (
-                    value.__pydantic_extra__ if isinstance(value, Activation) and value.formula else value.parameters
-                )
+                fields |= value.named_parameters if isinstance(value, Activation) else value.parameters
             given = {key: inner for key, inner in fields.items() if key not in skipped and inner not in (None, [], {})}
             return written(given, file_name)
         case dict():

@@ -1,76 +1,83 @@
-"""Print netspec's speed beside its peers', each on the same one core, in one run."""
+"""Print netspec's speed beside its peers', each under the same conditions, in one run."""
 
 import argparse
 import secrets
 import statistics
-import subprocess
-import sys
 import tempfile
 
-from benchmarks import commands
-from benchmarks.processes import environment, pin, processor
-from benchmarks.stacks import LARGE, random_stacks
+from benchmarks import commands, contestants
+from benchmarks.arithmetic import sgemm_rate
+from benchmarks.processes import ALL_CORES, apart, pin, processor
+from benchmarks.stacks import FOR_TWO_CORES, LARGE, random_stacks
+from benchmarks.tables import header, microseconds, row
 from benchmarks.workloads import WORKLOADS
 
-
-def measure(contestants, workload):
-    """Return each contestant's seconds per update, and its peak memory."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "benchmarks.timing"]
-        outputs = [
-            subprocess.check_output([*command, name, workload], cwd=folder, env=environment()) for name in contestants
-        ]
-    return zip(*(map(float, output.split()) for output in outputs), strict=True)
+_PEERS = ("jax", "torch")
+# XLA then compiles the whole loop over updates as one kernel. Its products are naive, so it suits single items only.
+_ONE_KERNEL = {"XLA_FLAGS": "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000"}
+_ONE_ITEM_AT_A_TIME = ("online", "elman", "rumelhart")
 
 
-def row(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
+def _race_header(folder, subject, *more):
+    """Return the rate of sgemm."""
+    rate = apart(folder, sgemm_rate)
+    share = f"Share of sgemm's {rate / 5e8:.0f} GFLOPS"
+    header(subject, "netspec (us)", "JAX (us)", "PyTorch (us)", "Speed-up", share, *more)
+    return rate
 
 
-def header(*cells):
-    print()
-    row(*cells)
-    print("|---" * len(cells) + "|")
+def _race_row(subject, seconds, at_sgemm_rate, *more):
+    """Return the speed-up over the faster peer."""
+    ours, *peers = seconds
+    speed_up = min(peers) / ours
+    row(subject, *map(microseconds, seconds), f"{speed_up:.1f}x", f"{at_sgemm_rate / ours:.0%}", *more)
+    return speed_up
 
 
 def models(_):
-    header("Workload", "netspec (us)", "JAX (us)", "Speed-up")
-    for workload in WORKLOADS:
-        (ours, theirs), _ = measure(["netspec", "jax"], workload)
-        row(workload, f"{ours * 1e6:,.1f}", f"{theirs * 1e6:,.1f}", f"{theirs / ours:.1f}x")
+    with tempfile.TemporaryDirectory() as folder:
+        rate = _race_header(folder, "Workload", "jax_peers.py (us)")
+        for name in WORKLOADS:
+            ours, multiplications = apart(folder, contestants.netspec_on_model, name)
+            settings = _ONE_KERNEL if name in _ONE_ITEM_AT_A_TIME else {}
+            jax, torch = (apart(folder, contestants.peer_on_model, peer, name, **settings) for peer in _PEERS)
+            floor = [apart(folder, contestants.floor_on_model, name)] if name in contestants.FLOOR_UPDATES else []
+            seconds = ours, min([jax, *floor]), torch
+            _race_row(name, seconds, multiplications / rate, microseconds(*floor) if floor else "")
 
 
-def stacks(by_name):
-    (rate,), _ = measure(["sgemm"], "")
-    header(
-        "Stack",
-        "netspec (us)",
-        "JAX (us)",
-        "PyTorch (us)",
-        "Speed-up",
-        f"Share of sgemm's {rate / 5e8:.0f} GFLOPS",
-        "MB: ours, JAX, PyTorch",
-    )
-    for name, stack in by_name.items():
-        seconds, memory = measure(["netspec", "jax", "torch"], name)
-        speed_up, share = min(seconds[1:]) / seconds[0], stack.multiplications / seconds[0] / rate
-        row(
-            str(stack),
-            *(f"{s * 1e6:,.1f}" for s in seconds),
-            f"{speed_up:.1f}x",
-            f"{share:.0%}",
-            ", ".join(f"{m:.0f}" for m in memory),
-        )
-        yield speed_up
+def _stacks(stacks):
+    with tempfile.TemporaryDirectory() as folder:
+        rate = _race_header(folder, "Stack", "MB: ours, JAX, PyTorch")
+        for stack in stacks:
+            *ours, multiplications = apart(folder, contestants.netspec_on_stack, stack)
+            peers = [apart(folder, contestants.peer_on_stack, peer, stack) for peer in _PEERS]
+            seconds, memory = zip(ours, *peers, strict=True)
+            yield _race_row(str(stack), seconds, multiplications / rate, ", ".join(f"{m:.0f}" for m in memory))
 
 
 def large(_):
-    list(stacks(LARGE))
+    list(_stacks(LARGE.values()))
 
 
-def random(seed):
-    speed_ups = list(stacks({f"{seed}:{number}": stack for number, stack in enumerate(random_stacks(seed))}))
-    print(f"\nSeed {seed}: geometric mean {statistics.geometric_mean(speed_ups):.1f}x, least {min(speed_ups):.1f}x")
+def random(options):
+    speed_ups = list(_stacks(random_stacks(options.seed)))
+    mean = statistics.geometric_mean(speed_ups)
+    print(f"\nSeed {options.seed}: geometric mean {mean:.1f}x, least {min(speed_ups):.1f}x")
+
+
+def cores(_):
+    if len(ALL_CORES) < 2:
+        print("\n`cores` is left out: it needs two cores, and this process may use only one.")
+        return
+    header("Stack", "One core (us)", "Two cores (us)", "Speed-up")
+    with tempfile.TemporaryDirectory() as folder:
+        for stack in FOR_TWO_CORES:
+            seconds = []
+            for count in (1, 2):
+                pin(count)
+                seconds.append(apart(folder, contestants.netspec_on_stack, stack)[0])
+            row(str(stack), *map(microseconds, seconds), f"{seconds[0] / seconds[1]:.2f}x")
 
 
 def whole_commands(_):
@@ -85,20 +92,25 @@ def scale(_):
         row(title, f"{seconds:.1f}", f"{memory:.0f}")
 
 
-PARTS = {"models": models, "large": large, "random": random, "commands": whole_commands, "scale": scale}
+USUAL = {"models": models, "large": large, "random": random, "cores": cores, "commands": whole_commands, "scale": scale}
+PARTS = USUAL
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=f"any of {', '.join(PARTS)} (default: all)")
+    parser.add_argument(
+        "parts", nargs="*", default=list(USUAL), help=f"any of {', '.join(PARTS)} (default: all)"
+    )
     parser.add_argument(
         "--seed", type=int, default=secrets.randbelow(10**6), help="for the random stacks (default: a new one)"
     )
     options = parser.parse_args()
-    print(f"{processor()}; float32; times are per update")
+    if unknown := [part for part in options.parts if part not in PARTS]:
+        parser.error(f'no part is called "{unknown[0]}". There are: {", ".join(PARTS)}.')
+    print(f"{processor()}; float32; times are per update", flush=True)
     for part in options.parts:
         pin(cores=1)
-        PARTS[part](options.seed)
+        PARTS[part](options)
 
 
 if __name__ == "__main__":

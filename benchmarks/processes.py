@@ -1,17 +1,19 @@
-"""The conditions that every timed process runs under."""
+"""Timed processes, and the conditions that they run under."""
 
 import os
+import pickle
 import platform
 import subprocess
+import sys
 import time
 from pathlib import Path
 
-_ALL_CORES = sorted(os.sched_getaffinity(0))
+ALL_CORES = sorted(os.sched_getaffinity(0))
 
 
 def pin(cores):
     """Keep this process, and those that it starts, on so many cores."""
-    os.sched_setaffinity(0, _ALL_CORES[:cores])
+    os.sched_setaffinity(0, ALL_CORES[:cores])
 
 
 def environment(**more):
@@ -26,6 +28,15 @@ def processor():
         (line.partition(":")[2].strip() for line in facts.splitlines() if "model name" in line), platform.machine()
     )
     return name + (", AVX-512" if "avx512f" in facts else ", AVX2" if "avx2" in facts else "")
+
+
+def apart(folder, function, *arguments, limit=None, **settings):
+    """Return the result of a call in a process of its own, which works in `folder` and is killed at `limit` seconds."""
+    call = Path(folder, "call.pickle")
+    call.write_bytes(pickle.dumps((function, arguments)))
+    command = [sys.executable, "-m", "benchmarks.worker", call.name]
+    subprocess.run(command, cwd=folder, env=environment(**settings), timeout=limit, check=True)
+    return pickle.loads(call.read_bytes())
 
 
 def cost(command, folder, **settings):

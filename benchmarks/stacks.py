@@ -28,14 +28,7 @@ class Stack:
     def rate(self):
         return 0.05 / (self.batch * self.ticks * self.sizes[-2] ** 0.5)
 
-    @property
-    def multiplications(self):
-        """Return how many the dense products of one update take: forward, for the weights, and backward."""
-        first, *others = (a * b for a, b in itertools.pairwise(self.sizes))
-        recurrent = self.sizes[1] ** 2 * (self.ticks > 1)
-        return self.batch * self.ticks * (2 * first * (not self.of_words) + 3 * (sum(others) + recurrent))
-
-    def spec(self, updates):
+    def spec(self, updates=1):
         """Every event has a word of its own unless `of_words`, so nothing can be shared between items."""
         shape, last = (BATCHES * self.batch, self.ticks), f"l{len(self.sizes) - 1}"
         if self.of_words:
@@ -67,7 +60,7 @@ class Stack:
 
     def arrays(self):
         """Return the first weights, and the inputs and targets as [batch, tick, item], then [unit] unless words."""
-        plan = Plan(self.spec(1), seed=0)
+        plan = Plan(self.spec(), seed=0)
         items, data = plan.stages["learn"].items, []
         for given in (*items.inputs.values(), *items.targets.values()):
             vectors = given.vectors.argmax(axis=1) if self.of_words else given.vectors.astype("float32")
@@ -86,3 +79,4 @@ def random_stacks(seed, count=20):
 
 
 LARGE = {"wide": Stack((2048,) * 4, 1024), "vocabulary": Stack((10_000, 256, 10_000), 32, 30, of_words=True)}
+FOR_TWO_CORES = (LARGE["wide"], Stack((512, 1024, 512), 256, 10))

@@ -1,9 +1,11 @@
-"""The workloads as netspec specs. The first four do the work of their namesakes in jax_peers.py."""
+"""The named models as netspec specs. Those made here do the work of their namesakes in jax_peers.py."""
 
 import csv
 from pathlib import Path
 
 import numpy as np
+
+import netspec
 
 _INIT = {"projection": {"init": {"range": 0.25}}}
 
@@ -82,10 +84,11 @@ def continuous():
     return spec | {"defaults": _INIT | {"layer": {"dt": 0.25}}}
 
 
-WORKLOADS = {
-    "ri": lambda: "ri",
-    "ei": lambda: "ei",
-    "continuous": continuous,
-    "feedforward": feedforward,
-    "online": online,
-}
+_MADE_HERE = {"continuous": continuous, "feedforward": feedforward, "online": online}
+WORKLOADS = ("ri", "ei", *_MADE_HERE, "elman", "rumelhart", "reading", "attractor")
+
+
+def load(name, changes=None):
+    """Return a workload's spec without its tests, as the peers only train."""
+    source = _MADE_HERE[name]() if name in _MADE_HERE else name
+    return netspec.load(source, set={"tests": {}, "claims": {}} | (changes or {}))

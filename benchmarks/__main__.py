@@ -5,7 +5,7 @@ import secrets
 import statistics
 import tempfile
 
-from benchmarks import commands, contestants
+from benchmarks import commands, contestants, gpu
 from benchmarks.arithmetic import sgemm_rate
 from benchmarks.processes import ALL_CORES, apart, pin, processor
 from benchmarks.stacks import FOR_TWO_CORES, LARGE, random_stacks
@@ -93,17 +93,19 @@ def scale(_):
 
 
 USUAL = {"models": models, "large": large, "random": random, "cores": cores, "commands": whole_commands, "scale": scale}
-PARTS = USUAL
+PARTS = USUAL | {"gpu": gpu.compare}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", default=list(USUAL), help=f"any of {', '.join(PARTS)} (default: all)"
+        "parts", nargs="*", default=list(USUAL), help=f"any of {', '.join(PARTS)} (default: all but gpu)"
     )
     parser.add_argument(
         "--seed", type=int, default=secrets.randbelow(10**6), help="for the random stacks (default: a new one)"
     )
+    parser.add_argument("--rows", nargs="+", choices=gpu.ROWS, default=gpu.ROWS, help="for gpu (default: all)")
+    parser.add_argument("--rehearse", action="store_true", help="for gpu: run its code on the CPU, at tiny sizes")
     options = parser.parse_args()
     if unknown := [part for part in options.parts if part not in PARTS]:
         parser.error(f'no part is called "{unknown[0]}". There are: {", ".join(PARTS)}.')

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,9 +10,11 @@ from pathlib import Path
 from typing import Any, TextIO, TypeAlias
 
 import numpy as np
+from pydantic_core import to_json
 
 from netspec.analysis.series import BLANK
 from netspec.files import replacing
+from netspec.formulas.evaluate import Array
 from netspec.report.summary import ClaimRow
 from netspec.spec.fields import NUMBER
 from netspec.study.folder import Condition, Manifest
@@ -115,30 +116,47 @@ def _field(label: str) -> str:
     return line.getvalue().removesuffix(",\r\n")
 
 
-def _cells(name: str, column: Any, length: int) -> Iterable[str]:
+def _cells(name: str, column: Any) -> str | list[str]:
+    """Return a text for each row, or one for them all."""
     if not isinstance(column, np.ndarray):
         is_blank = column is None or (isinstance(column, float) and math.isnan(column))
-        return itertools.repeat("" if is_blank else _field(str(column)), length)
+        return "" if is_blank else _field(str(column))
     if column.dtype == object:
-        return map(_field, column.tolist())
+        return list(map(_field, column.tolist()))
     if name not in (*OPTIONAL_COUNTS, "severity"):
-        return map(str, column.tolist())
+        return _numerals(column)
     levels, which = np.unique(column, return_inverse=True)
     is_blank = np.isnan(levels) if name == "severity" else levels == BLANK
-    return np.where(is_blank, "", np.array(list(map(str, levels.tolist())), object))[which].tolist()
+    return np.where(is_blank, "", np.array(_numerals(levels), object))[which].tolist()
+
+
+def _numerals(numbers: Array) -> list[str]:
+    """Return the shortest texts that read back exactly. pydantic's writer finds them ten times as fast as Python's."""
+    if not np.isfinite(numbers).all():
+        return list(map(str, numbers.tolist()))
+    return to_json(numbers.tolist())[1:-1].decode().split(",")
 
 
 class CsvTable:
-    """Each distinct text is quoted once. Giving `csv` every row takes much longer."""
+    """A small network makes an update in less time than `csv` takes to write its row, so rows are joined here."""
 
     def __init__(self, file: TextIO, header: Sequence[str]) -> None:
         self._header, self._file = header, file
         file.write(",".join(map(_field, header)) + "\n")
 
     def add(self, block: Block) -> None:
-        length = block_length(block)
-        rows = zip(*(_cells(name, block.get(name), length) for name in self._header), strict=True)
-        self._file.write("\n".join([*map(",".join, rows), ""]))
+        row, varying = [""], {}  # the texts that all rows have, with a gap between them for each one that varies
+        for name in self._header:
+            if isinstance(cells := _cells(name, block.get(name)), str):
+                row[-1] += f"{cells},"
+            else:
+                varying[len(row)] = cells
+                row += ["", ","]
+        row[-1] = row[-1].removesuffix(",") + "\n"
+        texts = row * block_length(block)
+        for gap, cells in varying.items():
+            texts[gap :: len(row)] = cells
+        self._file.write("".join(texts))
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 A rule names what it needs as its arguments: the weight `w` and its gradient `g`; the scheduled `rate`, the number
 of the `update`, the gradient's `norm`, the batch's `loss` and the `previous_loss`; its own parameters; and its
-state, which starts at 0 and always includes the last `step`. It returns the new state.
+state, which starts at 0 and may include the last `step`. It returns the new state, always with a `step`.
 """
 
 import inspect

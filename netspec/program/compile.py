@@ -15,8 +15,10 @@ from netspec.program.backward import gradients
 from netspec.program.forward import Connections, ForwardPass
 from netspec.program.ops import Buffer, Op, Rows
 from netspec.program.passes.coded_inputs import multiply_codes_once
+from netspec.program.passes.frozen_start import mark_frozen_start
 from netspec.program.passes.fuse import fuse
 from netspec.program.passes.hoist import hoist
+from netspec.program.passes.outer_products import multiply_elementwise
 from netspec.program.passes.sparse_inputs import skip_zeros
 from netspec.program.passes.transposes import transpose_once
 from netspec.program.program import Contents, Program
@@ -33,8 +35,10 @@ class Passes(Flag):
     SHARED_PREFIXES = auto()
     SPARSE_INPUTS = auto()
     CODED_INPUTS = auto()
+    OUTER_PRODUCTS = auto()
     TRANSPOSES = auto()
     HOIST = auto()
+    FROZEN_START = auto()
     FUSE = auto()
 
 
@@ -72,10 +76,12 @@ def loss_name(layer: str) -> str:
     return f"loss on {layer}"
 
 
-def compile_stage(stage: Stage, task: Task, passes: Passes = ALL_PASSES) -> tuple[Program, Contents]:
+def compile_stage(
+    stage: Stage, task: Task, passes: Passes = ALL_PASSES, keeps_gradients: bool = False
+) -> tuple[Program, Contents]:
     """Return a program that makes one update per batch, fed its rate and its number.
 
-    Its weights, gradients and state can be observed.
+    Its weights and state can be observed, and its gradients if they are kept.
     """
     forward = _forward(stage, task, passes)
     tape = forward.tape
@@ -92,15 +98,19 @@ def compile_stage(stage: Stage, task: Task, passes: Passes = ALL_PASSES) -> tupl
     found = gradients(tape, forward_ops, loss, [forward.weights[name] for name in counted], oldest)
     by_name = dict(zip(counted, found, strict=True))
     backward_ops = tape.take_ops()
+    if Passes.OUTER_PRODUCTS in passes and task.rows == 1:
+        backward_ops = multiply_elementwise(tape, backward_ops)
     if Passes.TRANSPOSES in passes:
         backward_ops = transpose_once(tape, backward_ops, task.rows)
 
     update = Update(forward, stage.optimizer, learning, by_name, loss)
     observed = {buffer.name: buffer for buffer in (*forward.weights.values(), *update.state)}
-    observed |= {gradient_name(name): gradient for name, gradient in by_name.items()}
+    observed |= {gradient_name(name): gradient for name, gradient in by_name.items() if keeps_gradients}
     changing = [forward.weights[link.name] for link in learning]
     program = _program(forward, (forward_ops, backward_ops, tape.take_ops()), changing, observed | {"the loss": loss})
-    return _optimised(replace(program, feeds=(update.rate, update.number), loss=loss), passes), tape.contents
+    repeats = stage.reset and not forward.noise and task.batch == len(task.items)
+    program = replace(program, feeds=(update.rate, update.number), loss=loss)
+    return _optimised(program, passes if repeats else passes & ~Passes.FROZEN_START), tape.contents
 
 
 def compile_probe(
@@ -120,7 +130,7 @@ def compile_probe(
         by_unit = loss_by_unit(forward, layer)
         observed[loss_name(layer)] = tape.reduce("summed loss", by_unit, (by_unit.rows, 1))
     program = _program(forward, (_forward_ops(tape, task, passes), [], []), [], observed)
-    return _optimised(program, passes), tape.contents
+    return _optimised(program, passes & ~Passes.FROZEN_START), tape.contents
 
 
 def _forward(presentation: Presentation, task: Task, passes: Passes) -> ForwardPass:
@@ -164,4 +174,6 @@ def _program(
 def _optimised(program: Program, passes: Passes) -> Program:
     if Passes.HOIST in passes:
         program = hoist(program)
+    if Passes.FROZEN_START in passes:
+        program = mark_frozen_start(program)
     return fuse(program) if Passes.FUSE in passes else program

@@ -37,6 +37,7 @@ class Program:
     state: tuple[str, ...]  # those of them that one batch leaves for the next
     feeds: tuple[Buffer, ...] = ()  # numbers that the host gives for each update
     loss: Buffer | None = None
+    frozen_steps: int = 0  # so many of `batch` may be skipped when its rows are those of the update before
 
     @property
     def steps(self) -> tuple[Step, ...]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from netspec.formulas.expression import ZERO, Expr, sqrt, where
+from netspec.formulas.expression import ZERO, Expr, Symbol, parts, sqrt, where
 from netspec.formulas.functions import clip
 from netspec.formulas.optimizers import OPTIMIZERS, needs
 from netspec.graph.network import Link
@@ -24,7 +24,7 @@ class Update:
         loss: Buffer,
     ) -> None:
         self.tape, self.weights = forward.tape, forward.weights
-        self.rule, self.state_names = optimizer.rule, ("step", *OPTIMIZERS[optimizer.kind].state)
+        self.rule = optimizer.rule
         self.rate, self.number = self.tape.buffer("the rate", (1, 1)), self.tape.buffer("the update's number", (1, 1))
         self.state: list[Buffer] = []
         self._present = {
@@ -33,7 +33,7 @@ class Update:
             if name in gradients
         }
         self._gradients = {name: self._masked(name, gradient) for name, gradient in gradients.items()}
-        shared: dict[str, Expr] = {name: self.tape.number(name, value) for name, value in optimizer.parameters.items()}
+        self.state_names, shared = self._least_state(optimizer)
         shared |= {"rate": self.rate, "update": self.number}
         if "norm" in needs(self.rule):
             shared["norm"] = self._norm()
@@ -42,6 +42,26 @@ class Update:
             self._change(link, shared | {"loss": loss, "previous_loss": previous_loss})
         if "previous_loss" in needs(self.rule):
             self.state.append(self.tape.assign(previous_loss, loss))
+
+    def _least_state(self, optimizer: Optimizer) -> tuple[list[str], dict[str, Expr]]:
+        """Return the state that the rule reads, and its parameters.
+
+        State costs trips to memory. So a parameter of 0 is written into the formula if that leaves some unread, as a
+        momentum of 0 does the last step.
+        """
+        symbols = {name: Symbol(name) for name in needs(self.rule)}
+
+        def state_read(known: dict[str, Expr]) -> list[str]:
+            read = {part for new in self.rule(**symbols | known).values() for part in parts(new)}
+            return [name for name in ("step", *OPTIMIZERS[optimizer.kind].state) if symbols.get(name) in read]
+
+        zeros = {
+            name: ZERO
+            for name, value in optimizer.parameters.items()
+            if value == 0 and state_read({name: ZERO}) != state_read({})
+        }
+        numbers = {name: self.tape.number(name, value) for name, value in optimizer.parameters.items()}
+        return state_read(zeros), {**numbers, **zeros}
 
     def _masked(self, name: str, value: Expr) -> Expr:
         return where(self._present[name] > 0, value, 0) if name in self._present else value
@@ -58,12 +78,12 @@ class Update:
         state = {key: tape.buffer(f"{key} of {link.name}", link.shape) for key in self.state_names}
         self.state += state.values()
         known = {"w": w, "g": self._gradients[link.name], **state, **shared}
-        new = self.rule(**{name: known[name] for name in needs(self.rule)})
+        new = self.rule(**{name: known.get(name, ZERO) for name in needs(self.rule)})
         moved = w + new["step"]
         if any(map(math.isfinite, link.weights.limits)):
             low, high = (tape.number(f"bound of {link.name}", limit) for limit in link.weights.limits)
             moved, new["step"] = clip(moved, low, high), clip(new["step"], low - w, high - w)
-        results = {w: self._masked(link.name, moved)} | {state[key]: self._masked(link.name, new[key]) for key in new}
+        results = {w: self._masked(link.name, moved)} | {state[key]: self._masked(link.name, new[key]) for key in state}
         # All the results are worked out from the old state before any of it is overwritten.
         staged = {out: tape.assign(tape.buffer(f"next {out.name}", out.shape), value) for out, value in results.items()}
         for out, value in staged.items():

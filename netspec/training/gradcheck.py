@@ -72,7 +72,9 @@ class LossProbe:
         self._batch = self._random.permutation(scored_items)[:_ITEMS]
         moments = int(plan.items.lengths[self._batch].sum())
         task = Task(plan.scope, plan.items, connections, len(self._batch), plan.order.counts, moments)
-        self._machine = engine.load(*compile_stage(plan.stage, task, engine.passes), len(self._batch))
+        self._machine = engine.load(
+            *compile_stage(plan.stage, task, engine.passes, keeps_gradients=True), len(self._batch)
+        )
         Noise(plan.stage, plan.scope, seed, ("gradcheck",)).draw(self._machine, moments)
         self._learning = [link.name for link in plan.scope.learning(plan.stage)]
         self._at_rest = self._loss({})

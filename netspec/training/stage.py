@@ -20,7 +20,9 @@ _NUMBERS_AHEAD = 1 << 20  # how many item numbers, or noise values, are drawn fo
 class Trainer:
     """The result is the same however the updates are divided among calls to `advance`."""
 
-    def __init__(self, plan: StagePlan, connections: Connections, seed: int, engine: Engine) -> None:
+    def __init__(
+        self, plan: StagePlan, connections: Connections, seed: int, engine: Engine, keeps_gradients: bool = False
+    ) -> None:
         self.plan, self._before = plan, connections
         self.update = 0
         self.has_stopped_early = False
@@ -29,7 +31,7 @@ class Trainer:
         noisy_units = sum(map(plan.scope.network.size, self._noise.sds))
         self._most_at_once = max(1, _NUMBERS_AHEAD // max(batch, moments * noisy_units))
         task = Task(plan.scope, plan.items, connections, batch, plan.order.counts, self._most_at_once * moments)
-        program, contents = compile_stage(plan.stage, task, engine.passes)
+        program, contents = compile_stage(plan.stage, task, engine.passes, keeps_gradients)
         self.machine = engine.load(program, contents, batch)
         self._learning = [str(link.name) for link in plan.scope.learning(plan.stage)]
 
@@ -87,7 +89,7 @@ class Trainer:
         return Connections(self._before.weights | learned, self._before.present)
 
     def gradient(self, projection: str) -> Array:
-        """Return the gradient that the last update used."""
+        """Return the gradient that the last update used, if gradients are kept."""
         return self.machine.read(gradient_name(projection))
 
     def save(self) -> tuple[dict[str, Any], dict[str, Array]]:

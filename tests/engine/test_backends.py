@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+import netspec
 from netspec.backends.cpu import calls, stretches
 from netspec.backends.machine import Run
 from netspec.formulas.optimizers import OPTIMIZERS
 from netspec.program.compile import ALL_PASSES, Passes, Task, compile_stage
-from netspec.program.ops import Fused, Gather, SparseProduct, Transpose
-from netspec.program.passes import transposes
+from netspec.program.ops import Fused, Gather, Product, SparseProduct, Transpose
+from netspec.program.passes import outer_products, transposes
 from netspec.program.program import Walk
 from netspec.training.engine import Engine
 from netspec.training.weights import initial_connections
@@ -27,7 +28,7 @@ from tests.support.running import (
     small,
     trainer_of,
 )
-from tests.support.strategies import WIDE, documents
+from tests.support.strategies import WIDE, documents, is_trainable
 
 ANY_DOCUMENT = documents(sizes=st.one_of(st.integers(1, 4), WIDE), random_parts=True)
 
@@ -53,8 +54,28 @@ def test_each_backend_matches_the_reference_update_by_update_under_any_optimizer
 @settings(max_examples=settings().max_examples // 2)
 @given(ANY_DOCUMENT)
 def test_each_pass_alone_changes_nothing(only, document):
-    backend = "numpy" if only is Passes.FUSE else "reference"  # fusion means something only where there are kernels
+    backend = "numpy" if only in Passes.FUSE | Passes.FROZEN_START else "reference"  # which ignores those two
     assert_same_course(record_of(document, Engine(backend, "float64", only)), record_of(document, REFERENCE))
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(documents(sizes=WIDE, kinds=tuple(OPTIMIZERS)), st.sampled_from(["one row", "frozen start"]), st.data())
+def test_the_passes_for_single_rows_and_frozen_layers_match_the_reference(exact, document, case, data):
+    """Few specs meet their conditions by chance."""
+    stage, table = document["stages"]["learn"], document["data"]["items"]
+    stage["updates"], document["tests"] = 2, {}
+    if case == "one row":
+        stage |= {"batch": 1, "ticks": 1, "grace": 0}
+        bound = {**stage["inputs"], **stage["targets"]}
+        random = np.random.default_rng(data.draw(st.integers(0, 99)))
+        table["rows"] = [{name: random.random(document["layers"][name]["size"]) for name in bound} for _ in range(3)]
+        stage |= {role: {name: name for name in stage[role]} for role in ("inputs", "targets")} | {"frequency": None}
+    else:
+        stage |= {"batch": "all", "order": "ordered", "reset": True, "freeze": ["h0"]}
+    assume(is_trainable(document))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(outer_products, "_SMALLEST_MATRIX", 1)
+        assert_same_course(record_of(document, exact), record_of(document, REFERENCE))
 
 
 @given(ANY_DOCUMENT, st.sampled_from(Passes))
@@ -150,8 +171,6 @@ def test_networks_that_run_together_do_not_touch_each_other(exact):
 
 def test_each_pass_does_something_on_a_recurrent_network_of_words():
     """Otherwise the properties above could hold of passes that never apply."""
-    import netspec
-
     plan = plan_of(netspec.load("ri"))
 
     def signs(passes):
@@ -165,5 +184,19 @@ def test_each_pass_does_something_on_a_recurrent_network_of_words():
             Passes.FUSE: any(isinstance(work, Fused) and work.private for step in program.batch for work in step.work),
         }
 
-    for only in Passes:
+    for only in signs(ALL_PASSES):
         assert [name for name, applied in signs(only).items() if applied] == [only]
+
+
+def test_the_passes_for_special_batches_apply_to_the_models_that_have_them():
+    online, whole = plan_of(netspec.load("elman")), plan_of(netspec.load("ei"))
+
+    def signs(passes):
+        (stream, _), (frozen, _) = _compiled(online, passes, "predict"), _compiled(whole, passes, "read")
+        return [
+            any(isinstance(op, Product) and op.transpose_a for op in stream.ops()),
+            any(isinstance(op, Transpose) for op in frozen.finish.ops),
+            frozen.frozen_steps > 0,
+        ]
+
+    assert (signs(ALL_PASSES), signs(Passes.HOIST)) == ([False, True, True], [True, False, False])

@@ -110,7 +110,7 @@ def test_the_update_follows_the_documented_rule(document):
             rate /= max(1, np.sqrt(sum((g**2).sum() for g in gradients.values())))
         for link in learning:
             old = weights[link.name]
-            step = -rate * gradients[link.name] + 0.5 * steps[link.name] - 0.01 * old
+            step = -rate * gradients[link.name] + settings["momentum"] * steps[link.name] - 0.01 * old
             weights[link.name] = np.clip(old + step, *link.weights.limits) * connections.present.get(link.name, 1)
             steps[link.name] = weights[link.name] - old
         for name, found in trainer.connections().weights.items():

@@ -90,7 +90,7 @@ def trainer_of(plan, engine=EXACT):
     stage = next(iter(plan.stages.values()))
     connections = initial_connections(plan.network, plan.seed, engine.dtype)
     connections = entering_stage(plan.network, connections, stage.name, stage.stage, plan.seed)
-    return Trainer(stage, connections, plan.seed, engine), connections
+    return Trainer(stage, connections, plan.seed, engine, keeps_gradients=True), connections
 
 
 def advance(trainer, updates=1):

@@ -171,13 +171,18 @@ def documents(draw, exact=False, sizes=None, random_parts=False, kinds=("momentu
             | {"after": "start", "measures": _measures(draw, layers, computed, scored)}
         },
     }
+    assume(is_trainable(document))
+    return document
+
+
+def is_trainable(document):
     try:
         plan_of(document)
     except netspec.InputError as error:
         if not any(reason in str(error) for reason in ("nothing can learn", "no scored tick", "has no value")):
             raise
-        assume(False)
-    return document
+        return False
+    return True
 
 
 def _loss(draw, activation):
@@ -190,7 +195,7 @@ def _optimizer(draw, kinds):
     optimizer = {"kind": kind, "rate": 0.02}
     optimizer |= {
         name: value
-        for name, value in (("momentum", 0.5), ("weight_decay", 0.01))
+        for name, value in (("momentum", 0 if rarely(draw) else 0.5), ("weight_decay", 0.01))
         if name in OPTIMIZERS[kind].parameters
     }
     if kind == "bounded":

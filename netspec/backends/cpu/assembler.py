@@ -41,23 +41,32 @@ class Assembly:
 
     def __init__(self, machine: Machine) -> None:
         self._calls, self._row_sets, program = Calls(machine), machine.row_sets, machine.program
-        steps = [(Walk.WHOLE, self._with_zeroing(program.setup)), (Walk.WHOLE, self._with_zeroing(program.prepare))]
-        steps[1][1].extend(self._zeroing(filter(sums_over_batch, program.ops())))
-        for step, is_chain in itertools.chain(*map(stretches, program.batch)):
-            steps.append((Walk.WHOLE, self._zeroing(op for op in step.ops if not sums_over_batch(op))))
-            steps.append((step.walk, [self._calls.chain(step)] if is_chain else self._calls.of(step)))
-        steps = [*steps[:2], *(step for step in steps[2:] if step[1]), (Walk.WHOLE, self._with_zeroing(program.finish))]
+        setup, prepare = self._with_zeroing(program.setup), self._with_zeroing(program.prepare)
+        prepare += self._zeroing(filter(sums_over_batch, program.ops()))
+        frozen, others = map(
+            self._of_batch, (program.batch[: program.frozen_steps], program.batch[program.frozen_steps :])
+        )
+        finish = self._with_zeroing(program.finish)
+        steps = [(Walk.WHOLE, setup), (Walk.WHOLE, prepare), *frozen, *others, (Walk.WHOLE, finish)]
         calls = [[self._encode(call, len(pieces)) for pieces in step for call in pieces] for _, step in steps]
         starts = starts_of(np.array(list(map(len, calls))))
         self.threads = self._calls.threads
         self.code = Code(
             calls=np.array(list(itertools.chain(*calls)), np.int64).reshape(-1, 7),
             steps=np.column_stack([[walk.value for walk, _ in steps], starts[:-1], starts[1:]]),
+            frozen_steps=len(frozen),
             feeds=np.array([machine.arrays[feed].ctypes.data for feed in program.feeds], np.int64),
             loss=0 if program.loss is None else machine.arrays[program.loss].ctypes.data,
             is_single_precision=machine.dtype.itemsize == 4,
             give_way=_give_way(),
         )
+
+    def _of_batch(self, given: Iterable[Step]) -> list[tuple[Walk, list[Pieces]]]:
+        steps = []
+        for step, is_chain in itertools.chain(*map(stretches, given)):
+            steps.append((Walk.WHOLE, self._zeroing(op for op in step.ops if not sums_over_batch(op))))
+            steps.append((step.walk, [self._calls.chain(step)] if is_chain else self._calls.of(step)))
+        return [(walk, calls) for walk, calls in steps if calls]
 
     def _encode(self, call: Call, pieces: int) -> tuple[int, ...]:
         rows = (self._row_sets.index(call.rows), 0) if isinstance(call.rows, Rows) else (FIXED_ROWS, call.rows)

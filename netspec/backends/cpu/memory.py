@@ -62,6 +62,7 @@ def _lives(program: Program) -> tuple[dict[Buffer, range], set[Buffer]]:
     for number, stretch in enumerate(every):
         for buffer in (buffer for op in stretch.step.ops for buffer in (*op.reads, op.out) if buffer.is_batched):
             lives[buffer] = range(lives[buffer].start if buffer in lives else number, number + 1)
-    for buffer in program.observed.values():
+    frozen = [op.out for step in program.batch[: program.frozen_steps] for op in step.ops]
+    for buffer in (*program.observed.values(), *frozen):
         lives.pop(buffer, None)
     return lives, {buffer for buffer, life in lives.items() if len(life) == 1 and every[life.start].is_chain}

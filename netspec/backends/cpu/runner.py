@@ -30,6 +30,7 @@ class Code(NamedTuple):
     # them it takes, and how many calls from this one on are pieces of one operation that can run at once.
     calls: Array
     steps: Array  # per step: its walk, its first call, and the end of its calls. Setup and prepare come first.
+    frozen_steps: int  # of those that follow them
     feeds: Array  # addresses
     loss: int  # an address
     is_single_precision: bool
@@ -119,10 +120,11 @@ def _define_run(forest_source: str) -> Callable[..., int]:
             _walk(code, 1, forest, 0, True, board)
             start, stop = 0, batches.shape[1]
             while start < batches.shape[1]:
-                if not (is_reusable and _are_equal(batches[done], batches[done - 1])):
+                is_reused = is_reusable and _are_equal(batches[done], batches[done - 1])
+                if not is_reused:
                     stop, ticks, serial = grow(forest, moments, batches[done], start, serial)
                     is_reusable = stop - start == batches.shape[1] and len(moments.prefix) > 0  # one part, no noise
-                for step in range(2, finish):
+                for step in range(2 + code.frozen_steps * is_reused, finish):
                     _walk(code, step, forest, ticks, start == 0, board)
                 start = stop
             _walk(code, finish, forest, 0, True, board)
@@ -141,4 +143,6 @@ def _define_run(forest_source: str) -> Callable[..., int]:
 @cache
 def compiled_run() -> Callable[..., int]:
     whole, table, real = np.zeros(1, np.int64), np.zeros((1, 1), np.int64), np.zeros((1, 1))
-    return compiled_over_forests(_define_run, Code(table, table, whole, 0, True, 0), real, 0.0, real[0], whole, False)
+    return compiled_over_forests(
+        _define_run, Code(table, table, 0, whole, 0, True, 0), real, 0.0, real[0], whole, False
+    )

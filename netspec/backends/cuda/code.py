@@ -28,7 +28,7 @@ from netspec.program.ops import (
 )
 from netspec.program.program import SparseTable
 
-_CODE_WORDS, _STEP_WORDS, _CALL_WORDS = 5, 3, 6
+_CODE_WORDS, _STEP_WORDS, _CALL_WORDS = 6, 3, 6
 _LARGE_SIDE = 96  # below this, a large tile would always be too empty to be chosen
 
 
@@ -55,7 +55,7 @@ class Code:
         program = machine.program
         feeds = [address(machine.arrays[feed]) for feed in program.feeds]
         loss = 0 if program.loss is None else address(machine.arrays[program.loss])
-        table = [len(steps), loss, len(feeds), _CODE_WORDS, _CODE_WORDS + len(feeds), *feeds]
+        table = [len(steps), program.frozen_steps, loss, len(feeds), _CODE_WORDS, _CODE_WORDS + len(feeds), *feeds]
         first_call, calls = len(table) + _STEP_WORDS * len(steps), list[int]()
         for step, phases in zip(program.steps, steps, strict=True):
             table += [step.walk.value, first_call + len(calls)]

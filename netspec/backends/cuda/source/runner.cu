@@ -11,7 +11,8 @@ struct Step {
 };
 
 struct Code {
-    word step_count, loss, feed_count, feeds, steps;  // the last two are places in this same table, as are calls
+    word step_count, frozen_steps, loss, feed_count;
+    word feeds, steps;  // places in this same table, as are calls
 };
 
 // What one network is to do in one launch. It fills a cache line, since its blocks poll `arrivals`.
@@ -79,8 +80,10 @@ __device__ inline void train(const Job& job, double* ledger, word tables, Team& 
         if (job.repeats) part = tables;
         // Step 0 is the setup, step 1 prepares, the last one finishes, and those between are for each part.
         bool is_later_part = false;
+        const bool is_reused = job.repeats && job.first_update + update > 0 && at_address<int>(part)[IS_LAST];
         for (int step = job.first_update + update > 0; step <= finish; step++) {
             walk(table, steps[step], part, is_later_part, team);
+            if (step == 1 && is_reused) step += code.frozen_steps;
             if (step == finish - 1) {
                 const int* header = at_address<int>(part);
                 if ((is_later_part = !header[IS_LAST])) step = 1;

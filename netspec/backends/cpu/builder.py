@@ -43,7 +43,7 @@ class Int:
     def __or__(self, other: Int) -> Int:
         return self._apply(self.builder.or_, other)
 
-    def __and__(self, other: Int) -> Int:
+    def __and__(self, other: Int | int) -> Int:
         return self._apply(self.builder.and_, other)
 
     def compare(self, relation: str, other: Int | int) -> Int:

@@ -142,17 +142,27 @@ def sparse_kernel(transposed: bool, dtype: np.dtype[Any]) -> int:
     with kernel.loop(kernel.low, kernel.high) as row:
         entry, batch_row = index.integer(row, bits=32), batch + row * batch_stride
         first, stop = starts.integer(entry), starts.integer(entry + 1)
-        if not transposed:
-            with kernel.loop(0, row_bytes, kernel.vector_bytes) as offset:
-                kernel.store(batch_row + offset, kernel.constant(0))
-        with kernel.loop(first, stop) as place:
-            value = kernel.broadcast(values + place * dtype.itemsize)
-            weight_row = weights + columns.integer(place) * weight_stride
-            source, out = (batch_row, weight_row) if transposed else (weight_row, batch_row)
-            with kernel.loop(0, row_bytes, kernel.vector_bytes) as offset:
-                kernel.store(
-                    out + offset, kernel.multiply_add(value, kernel.load(source + offset), kernel.load(out + offset))
-                )
+        done: Int | int = 0
+        for count in (4, 2, 1):  # vectors of the batch's row, which stay in registers through all the row's values
+            span = count * kernel.vector_bytes
+            end = (row_bytes + (kernel.vector_bytes - 1)) & -span
+            with kernel.loop(done, end, span) as offset:
+                offsets = [offset + vector * kernel.vector_bytes for vector in range(count)]
+                held = [
+                    Variable(kernel, kernel.load(batch_row + at) if transposed else kernel.constant(0))
+                    for at in offsets
+                ]
+                with kernel.loop(first, stop) as place:
+                    value = kernel.broadcast(values + place * dtype.itemsize)
+                    weight_row = weights + columns.integer(place) * weight_stride
+                    for own, address in zip(held, (weight_row + at for at in offsets), strict=True):
+                        if transposed:
+                            kernel.store(address, kernel.multiply_add(value, own.get(), kernel.load(address)))
+                        else:
+                            own.set(kernel.multiply_add(value, kernel.load(address), own.get()))
+                for own, at in zip(held, offsets, strict=True) if not transposed else ():
+                    kernel.store(batch_row + at, own.get())
+            done = end
     return kernel.finish()
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import netspec
 from netspec.backends.cpu import calls, stretches
+from netspec.backends.cpu.machine import _Trials
 from netspec.backends.machine import Run
 from netspec.formulas.optimizers import OPTIMIZERS
 from netspec.program.compile import ALL_PASSES, Passes, Task, compile_stage
@@ -137,6 +138,16 @@ def test_threads_that_really_share_the_work_give_the_same_bits():
     engines = [Engine(passes=ALL_PASSES & ~Passes.SHARED_PREFIXES, threads=threads) for threads in (1, 3)]
     assert [trainer_of(plan_of(spec), engine)[0].machine._assembly.threads for engine in engines] == [1, 3]
     assert_same_course(*(record_of(spec, engine) for engine in engines), tolerance=0)
+
+
+@pytest.mark.parametrize("fastest", [1, 4, 6])
+def test_the_number_of_threads_settles_on_the_fastest(fastest):
+    trials, chosen = _Trials(6), []
+    for _ in range(100):
+        chosen.append(trials.choose())
+        trials.seconds[chosen[-1]] = 1 + abs(chosen[-1] - fastest)
+    assert set(chosen) == {1, 4, 6}
+    assert chosen.count(fastest) > 90
 
 
 @pytest.mark.parametrize(("sizes", "batch"), [((300, 270, 3), 300), ((600, 520, 600), 300), ((600, 520, 600), 1)])

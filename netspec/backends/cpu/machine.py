@@ -1,6 +1,7 @@
 """The CPU backend's machine."""
 
 import contextlib
+import time
 from collections.abc import Sequence
 from functools import cached_property, partial
 from threading import Thread
@@ -23,6 +24,24 @@ _MOST_BYTES = 500_000_000
 _FEWEST_ITEMS = 256  # smaller parts would share fewer prefixes, and their products wait longer for weights
 
 
+class _Trials:
+    """Chooses how many threads to use by trying them, which it may because their number changes no bit.
+
+    More can be slower: passing weights between cores costs more than a small batch's work on some processors.
+    """
+
+    def __init__(self, most: int) -> None:
+        self.seconds = dict.fromkeys((most, *(count for count in (16, 4, 1) if count < most)), 0.0)  # per item
+        self._runs = 0
+
+    def choose(self) -> int:
+        """Return the fastest so far, but ever more rarely another, since the machine's load changes."""
+        self._runs += 1
+        best, *others = sorted(self.seconds, key=self.seconds.__getitem__)
+        is_retrial = self._runs >= 4 and self._runs.bit_count() == 1
+        return others[self._runs.bit_length() % len(others)] if others and is_retrial else best
+
+
 class CpuMachine(Machine):
     def items_at_once(self, batch: int) -> int:
         """Run a batch in parts that stay in cache, unless reading the weights again for each would cost more."""
@@ -40,6 +59,10 @@ class CpuMachine(Machine):
         return Assembly(self)
 
     @cached_property
+    def _trials(self) -> _Trials:
+        return _Trials(self._assembly.threads)
+
+    @cached_property
     def _blas(self) -> ThreadpoolController | None:
         return ThreadpoolController() if any(goes_to_blas(op, self.capacity) for op in self.program.ops()) else None
 
@@ -52,12 +75,15 @@ class CpuMachine(Machine):
         batches, feeds = np.ascontiguousarray(run.batches, np.int32), np.ascontiguousarray(run.feeds, np.float64)
         given = self.forest, self.moments, batches, assembly.code, feeds, run.stop_below, losses, board
         runner = partial(compiled_run(), *given)
-        helpers = [Thread(target=runner, args=(True,), daemon=True) for _ in range(assembly.threads - 1)]
+        threads, began = self._trials.choose(), time.perf_counter()
+        helpers = [Thread(target=runner, args=(True,), daemon=True) for _ in range(threads - 1)]
         # BLAS's own threads would make the rounding depend on their number.
         with self._blas.limit(limits=1) if self._blas else contextlib.nullcontext():
             try:
                 for helper in helpers:
                     helper.start()
-                return losses[: runner(False)]
+                done = runner(False)
             finally:
                 board[IS_OVER] = 1
+        self._trials.seconds[threads] = (time.perf_counter() - began) / (done * batches.shape[1])
+        return losses[:done]

@@ -13,8 +13,9 @@ from benchmarks.tables import header, microseconds, row
 from benchmarks.workloads import WORKLOADS
 
 _PEERS = ("jax", "torch")
-# XLA then compiles the whole loop over updates as one kernel. Its products are naive, so it suits single items only.
+# XLA then compiles the whole loop over updates as one kernel. Its products are naive, so it suits few items only.
 _ONE_KERNEL = {"XLA_FLAGS": "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000"}
+_FEW_ITEMS = 10
 _ONE_ITEM_AT_A_TIME = ("online", "elman", "rumelhart")
 
 
@@ -52,6 +53,8 @@ def _stacks(stacks):
         for stack in stacks:
             *ours, multiplications = apart(folder, contestants.netspec_on_stack, stack)
             peers = [apart(folder, contestants.peer_on_stack, peer, stack) for peer in _PEERS]
+            if stack.batch <= _FEW_ITEMS:
+                peers[0] = min(peers[0], apart(folder, contestants.peer_on_stack, "jax", stack, **_ONE_KERNEL))
             seconds, memory = zip(ours, *peers, strict=True)
             yield _race_row(str(stack), seconds, multiplications / rate, ", ".join(f"{m:.0f}" for m in memory))
 

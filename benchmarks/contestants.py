@@ -61,9 +61,12 @@ def netspec_on_stack(stack):
 def peer_on_stack(framework, stack):
     """Return the peak memory too."""
     first, *data = stack.arrays()
-    train = getattr(stacks, f"{framework}_trainer")(stack, first, *data)
-    agreement.check(first, train(agreement.UPDATES))
-    return per_update(train), _peak_megabytes()
+    results = []
+    for tuning in stacks.tunings(framework, stack):
+        train = getattr(stacks, f"{framework}_trainer")(tuning, stack, first, *data)
+        agreement.check(first, train(agreement.UPDATES))
+        results.append((per_update(train, enough=0.5), _peak_megabytes()))
+    return min(seconds for seconds, _ in results), results[0][1]  # later peaks include what earlier tunings left
 
 
 def _peak_megabytes():

@@ -11,7 +11,16 @@ def _above_the_first(stack, w, hidden, sigmoid):
     return net
 
 
-def jax_trainer(stack, weights, inputs, targets):
+def tunings(framework, stack):
+    """Return the settings that are worth a try. PyTorch has none here."""
+    if framework == "torch":
+        return [None]
+    from benchmarks.peers import in_jax
+
+    return in_jax.tunings(stack)
+
+
+def jax_trainer(tuning, stack, weights, inputs, targets):
     """Return a function that makes so many updates from the first weights, all inside one compiled loop."""
     import jax
     import jax.numpy as jnp
@@ -27,7 +36,10 @@ def jax_trainer(stack, weights, inputs, targets):
         if stack.ticks > 1:
             tick = lambda before, arriving: (jax.nn.sigmoid(arriving + before @ w["l1 -> l1"]),) * 2  # noqa: E731
             hidden = jax.lax.scan(
-                tick, jnp.full((stack.batch, stack.sizes[1]), 0.5), drive.reshape(stack.ticks, stack.batch, -1)
+                tick,
+                jnp.full((stack.batch, stack.sizes[1]), 0.5),
+                drive.reshape(stack.ticks, stack.batch, -1),
+                unroll=tuning.ticks,
             )[1]
         else:
             hidden = jax.nn.sigmoid(drive)
@@ -47,10 +59,11 @@ def jax_trainer(stack, weights, inputs, targets):
         return jax.lax.fori_loop(0, updates, update, (w, jax.tree.map(jnp.zeros_like, w)))[0]
 
     given = jax.device_put((weights, *(a.reshape(BATCHES, -1, *a.shape[3:]) for a in (inputs, targets))))
-    return lambda updates: jax.block_until_ready(train(*given, updates))
+    compiled = train.lower(*given, 1).compile(tuning.options)
+    return lambda updates: jax.block_until_ready(compiled(*given, updates))
 
 
-def torch_trainer(stack, weights, inputs, targets):
+def torch_trainer(_, stack, weights, inputs, targets):
     """Eager mode, with the fused optimiser."""
     import torch
     from torch.nn import functional

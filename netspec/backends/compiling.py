@@ -17,9 +17,10 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from netspec.data import forest as forests
-from netspec.data.forest import Moments, empty_forest, grow
+from netspec.data.forest import Moments, empty_forest, grow, rows_of_turn, turns
 
-register_jitable(_nrt=False)(grow)  # nothing here allocates, so nothing need count references
+for _function in (grow, turns, rows_of_turn):
+    register_jitable(_nrt=False)(_function)  # nothing here allocates, so nothing need count references
 
 
 def cache_folder() -> Path:

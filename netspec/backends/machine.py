@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from netspec.data import forest
 from netspec.formulas.evaluate import Array
 from netspec.program import ops
-from netspec.program.program import Contents, Program
+from netspec.program.program import Contents, Program, Walk
 
 
 class Run(NamedTuple):
@@ -56,7 +56,6 @@ class Machine(Device, ABC):
             parts = math.ceil(batch / max(1, self.items_at_once(batch)))
             capacity = math.ceil(batch / parts) * self.longest
         self.capacity = max(self.longest, capacity)
-        self.most_ticks = self.capacity if contents.is_stream else self.longest
         self.row_sets = [ops.NODES, *contents.selections]
         self.moments = self._moments()
         self.forest = forest.empty_forest(self.moments, self.capacity)
@@ -87,6 +86,11 @@ class Machine(Device, ABC):
     def items_at_once(self, batch: int) -> int:
         """Return how many items one part may have. Rounding follows from it, so it must not depend on the hardware."""
         return batch
+
+    def most_turns(self, walk: Walk) -> int:
+        if walk is Walk.WHOLE:
+            return 1
+        return self.capacity if walk is Walk.FORWARD and self.contents.is_stream else self.longest
 
     def most_rows(self, rows: int | ops.Rows) -> int:
         return rows if isinstance(rows, int) else self.capacity

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from netspec.backends.machine import Machine, Run
-from netspec.data.forest import grow
+from netspec.data.forest import grow, rows_of_turn, turns
 from netspec.formulas.evaluate import Array, evaluate
 from netspec.program.ops import (
     Buffer,
@@ -70,10 +70,10 @@ class _Evaluator:
                 count = self.forest.rows[self.machine.row_sets.index(rows)] if isinstance(rows, Rows) else rows
                 self._apply(op, slice(0, count))
             return
-        ticks = range(self.ticks)
-        for tick in ticks if step.walk is Walk.FORWARD else reversed(ticks):
+        walk = self.forest, self.ticks, step.walk is Walk.FORWARD
+        for turn in range(turns(*walk)):
             for op in step.ops:
-                self._apply(op, slice(*self.forest.tick_starts[tick : tick + 2]))
+                self._apply(op, slice(*rows_of_turn(*walk, turn)))
 
     def _apply(self, op: Op, rows: slice) -> None:
         out = self.arrays[op.out]

@@ -1,7 +1,8 @@
 """A batch laid out as a forest: nodes grouped by tick, each with its parent on the tick before.
 
 A delayed read is then a gather by parent, whether the items are plain sequences, share their beginnings, or form
-one stream. `grow` is plain Python over arrays, which the CPU backend compiles.
+one stream. A stream must go forward node by node, but error stops at each item's start, so it comes back tick by tick.
+`grow` is plain Python over arrays, which the backends compile.
 """
 
 from typing import NamedTuple
@@ -31,6 +32,7 @@ class Forest(NamedTuple):
     indices: Array  # [index, row]
     rows: Array  # per set, how many rows it has now
     tick_starts: Array  # the first node of each tick, and then the total
+    stream: Array  # the nodes in order of presentation; empty unless the items are a stream
     node_of_prefix: Array
     growing: Array  # [3, item]: the moment, the last node and the serial number of each item that goes on
     last_moments: Array
@@ -42,6 +44,7 @@ def empty_forest(moments: Moments, capacity: int) -> Forest:
         indices=np.zeros((FIRST_OF_SETS + 2 * sets + len(moments.lookups), capacity), np.int32),
         rows=np.zeros(sets, np.int64),
         tick_starts=np.zeros(capacity + 1, np.int64),
+        stream=np.zeros(capacity * moments.is_stream, np.int64),
         node_of_prefix=np.zeros(int(moments.prefix.max(initial=0)) + 1, np.int32),
         growing=np.zeros((3, capacity), np.int64),
         last_moments=np.zeros(capacity, np.int64),
@@ -63,13 +66,25 @@ def shared_prefixes(first: Array, given: list[Array]) -> Array:
     return prefix
 
 
+def turns(forest: Forest, ticks: int, is_forward: bool) -> int:
+    return forest.rows[0] if is_forward and len(forest.stream) > 0 else ticks
+
+
+def rows_of_turn(forest: Forest, ticks: int, is_forward: bool, turn: int) -> tuple[int, int]:
+    """Return the first node that a walk through time does on one of its turns, and the end."""
+    if is_forward and len(forest.stream) > 0:
+        return forest.stream[turn], forest.stream[turn] + 1
+    tick = turn if is_forward else ticks - 1 - turn
+    return forest.tick_starts[tick], forest.tick_starts[tick + 1]
+
+
 def grow(forest: Forest, moments: Moments, items: Array, start: int, serial: int) -> tuple[int, int, int]:
     """Lay out as many of `items[start:]` as fit. Moments get serial numbers in order of presentation.
 
     Return where the next part starts, the number of ticks, and the next serial number.
     """
     indices, rows, growing = forest.indices, forest.rows, forest.growing
-    stop, room = start, indices.shape[1]
+    stop, room, first_serial = start, indices.shape[1], serial
     while stop < len(items):
         first, end = moments.first[items[stop]], moments.first[items[stop] + 1]
         room -= end - first
@@ -82,12 +97,12 @@ def grow(forest: Forest, moments: Moments, items: Array, start: int, serial: int
     for row_set in range(len(rows)):
         rows[row_set] = 0
     shares = len(moments.prefix) > 0
-    ticks, nodes, low, high = 0, 0, 0, stop - start
-    while low < high:
+    ticks, nodes, going_on = 0, 0, stop - start
+    while going_on:
         tick_start = forest.tick_starts[ticks] = nodes
         ticks += 1
-        going_on = low
-        for slot in range(low, low + 1 if moments.is_stream else high):
+        slots, going_on = going_on, 0
+        for slot in range(slots):
             moment, parent = growing[0, slot], growing[1, slot]
             node = forest.node_of_prefix[moments.prefix[moment]] if shares else ROOT
             # node_of_prefix is never cleared, so an entry counts only if the node it names has this prefix.
@@ -96,12 +111,13 @@ def grow(forest: Forest, moments: Moments, items: Array, start: int, serial: int
             ):
                 node = nodes
                 nodes += 1
-                indices[PARENT, node] = node - 1 if moments.is_stream else parent
-                indices[ERROR_PARENT, node] = parent
+                indices[PARENT, node] = indices[ERROR_PARENT, node] = parent
                 indices[SERIAL, node] = growing[2, slot]
                 indices[FIRST_OF_SETS, node] = moment
                 if shares:
                     forest.node_of_prefix[moments.prefix[moment]] = node
+                if moments.is_stream:
+                    forest.stream[growing[2, slot] - first_serial] = node
             for row_set in range(1, len(rows)):
                 if moments.selected[row_set - 1, moment]:
                     indices[FIRST_OF_SETS + 2 * row_set, rows[row_set]] = moment
@@ -111,12 +127,11 @@ def grow(forest: Forest, moments: Moments, items: Array, start: int, serial: int
                 growing[0, going_on], growing[1, going_on] = moment + 1, node
                 growing[2, going_on], forest.last_moments[going_on] = growing[2, slot] + 1, forest.last_moments[slot]
                 going_on += 1
-        if not moments.is_stream:
-            high = going_on
-        elif going_on == low:
-            low += 1
     rows[0] = forest.tick_starts[ticks] = nodes
-    indices[LAST, 0] = nodes - 1
+    if moments.is_stream:
+        for place in range(1, nodes):
+            indices[PARENT, forest.stream[place]] = forest.stream[place - 1]
+        indices[LAST, 0] = forest.stream[nodes - 1]
     for lookup in range(len(moments.lookups)):
         row_set = moments.lookup_sets[lookup]
         for row in range(rows[row_set]):

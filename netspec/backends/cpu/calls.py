@@ -28,7 +28,7 @@ from netspec.program.ops import (
     sums_over_batch,
 )
 from netspec.program.passes.transposes import suits_blas
-from netspec.program.program import Step, Walk
+from netspec.program.program import Step
 
 # An operation is divided among threads only into pieces of at least this many multiplications, some 10 microseconds.
 _SMALLEST_PIECE = 1_200_000
@@ -69,11 +69,11 @@ class Calls:
         # The machine holds this, and a cycle would keep its memory until the garbage collector came by.
         self._machine, self._dtype = weakref.proxy(machine), machine.dtype
         self._held: list[Array] = []
-        self._ticks = 1  # that the rows of the step in hand are spread over
+        self._turns = 1  # that the rows of the step in hand are spread over
         self.threads = 1  # as many as the largest operation so far can use
 
     def _usual(self, rows: int | Rows) -> float:
-        return rows if isinstance(rows, int) else self._machine.capacity / self._ticks
+        return rows if isinstance(rows, int) else self._machine.capacity / self._turns
 
     def _piece_count(self, rows: int | Rows, multiplications_per_row: float) -> int:
         count = max(1, min(self._machine.threads, int(self._usual(rows) * multiplications_per_row / _SMALLEST_PIECE)))
@@ -97,7 +97,7 @@ class Calls:
         return self._machine.forest.indices[self._machine.index_numbers[index]].ctypes.data
 
     def of(self, step: Step) -> list[Pieces]:
-        self._ticks = 1 if step.walk is Walk.WHOLE else self._machine.most_ticks
+        self._turns = self._machine.most_turns(step.walk)
         calls: list[Pieces] = []
         for work in step.work:
             match work:

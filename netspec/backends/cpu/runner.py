@@ -11,7 +11,7 @@ from numba.extending import register_jitable
 from netspec.backends.compiling import compiled_over_forests
 from netspec.backends.cpu import intrinsics
 from netspec.backends.cpu.intrinsics import atomic_add, atomic_load, atomic_swap, call, pointer, swap_float_mode
-from netspec.data.forest import Forest, Moments, grow
+from netspec.data.forest import Forest, Moments, grow, rows_of_turn, turns
 from netspec.formulas.evaluate import Array
 from netspec.program.program import Walk
 
@@ -63,17 +63,12 @@ def _work_until(code: Code, board: Array, place: int, value: int) -> None:
 @register_jitable(_nrt=False)
 def _walk(code: Code, step: int, forest: Forest, ticks: int, is_first_part: bool, board: Array) -> None:
     calls, walk = code.calls, code.steps[step, 0]
-    for turn in range(1 if walk == _WHOLE else ticks):
-        tick = turn if walk == _FORWARD else ticks - 1 - turn
+    for turn in range(1 if walk == _WHOLE else turns(forest, ticks, walk == _FORWARD)):
+        low, high = (0, 0) if walk == _WHOLE else rows_of_turn(forest, ticks, walk == _FORWARD, turn)
         at = code.steps[step, 1]
         while at < code.steps[step, 2]:
-            if walk != _WHOLE:
-                low, high = forest.tick_starts[tick], forest.tick_starts[tick + 1]
-            else:
-                low, high = (
-                    0,
-                    calls[at, _ROWS] if calls[at, _ROW_SET] == FIXED_ROWS else forest.rows[calls[at, _ROW_SET]],
-                )
+            if walk == _WHOLE:
+                high = calls[at, _ROWS] if calls[at, _ROW_SET] == FIXED_ROWS else forest.rows[calls[at, _ROW_SET]]
             pieces = calls[at, _PIECES]
             if pieces == 1:
                 call(calls[at, _KERNEL], calls[at, _ARGUMENTS], low, high, is_first_part)

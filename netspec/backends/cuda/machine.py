@@ -12,7 +12,6 @@ from netspec.backends.cuda.launch import Entrant, run_together
 from netspec.backends.machine import Machine, Run
 from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer, Product
-from netspec.program.program import Walk
 
 _PACK, _CACHE_LINE = 4, 32  # in numbers
 _MOST_BYTES = 2_000_000_000  # of one part of a batch
@@ -54,7 +53,7 @@ class CudaMachine(Machine):
         """Return how many blocks one network can keep busy, from the work in its average phase."""
         numbers, meetings = 0.0, 0
         for step, phases in zip(self.program.steps[1:], self._steps[1:], strict=True):
-            meetings += len(phases) * (1 if step.walk is Walk.WHOLE else self.most_ticks)
+            meetings += len(phases) * self.most_turns(step.walk)
             for call in (call for phase in phases for call in phase):
                 depth = call.work.a.width / _MULTIPLICATIONS_PER_NUMBER if isinstance(call.work, Product) else 0
                 numbers += self.most_rows(call.rows) * call.ops[0].out.width * max(1, depth)

@@ -12,12 +12,12 @@ import numpy as np
 from numba.extending import register_jitable
 
 from netspec.backends.compiling import compiled_over_forests
-from netspec.data.forest import Forest, Moments, grow
+from netspec.data.forest import Forest, Moments, grow, rows_of_turn, turns
 from netspec.formulas.evaluate import Array
 from netspec.program.program import SparseTable
 
-LENGTH, IS_LAST, TICKS, TICK_STARTS, FIRST_OF_ROWS = range(5)
-HEADER = {"LENGTH": LENGTH, "IS_LAST": IS_LAST, "TICKS": TICKS, "TICK_STARTS": TICK_STARTS}
+LENGTH, IS_LAST, FORWARD_TURNS, BACKWARD_TURNS, FIRST_OF_ROWS = range(5)
+HEADER = {"LENGTH": LENGTH, "IS_LAST": IS_LAST, "FORWARD_TURNS": FORWARD_TURNS, "BACKWARD_TURNS": BACKWARD_TURNS}
 SLOTS_PER_LISTING = 3
 NONE = -1
 
@@ -39,7 +39,7 @@ class Listing(NamedTuple):
 def most_words(listings: Sequence[Listing], forest: Forest, sparse: SparseTable) -> int:
     """Return the most that one record can take."""
     capacity, longest_row = forest.indices.shape[1], int(np.diff(sparse.starts).max(initial=0))
-    return (FIRST_OF_ROWS + len(forest.rows) + capacity + 1) + sum(
+    return (FIRST_OF_ROWS + len(forest.rows) + 2 * (1 + 2 * capacity)) + sum(
         SLOTS_PER_LISTING + listing.destinations + 2 + capacity * (1 if listing.table == NONE else 2 * longest_row)
         for listing in listings
     )
@@ -83,11 +83,23 @@ def _copy(values: Array, record: Array, slot: int, end: int) -> int:
 
 
 @register_jitable(_nrt=False)
+def _list_turns(forest: Forest, ticks: int, slot: int, record: Array, end: int) -> int:
+    """Write how many turns a walk has, and then the first row and the end of each."""
+    record[slot], record[end] = end, turns(forest, ticks, slot == FORWARD_TURNS)
+    for turn in range(record[end]):
+        record[end + 1 + 2 * turn], record[end + 2 + 2 * turn] = rows_of_turn(
+            forest, ticks, slot == FORWARD_TURNS, turn
+        )
+    return end + 1 + 2 * record[end]
+
+
+@register_jitable(_nrt=False)
 def _write(forest: Forest, ticks: int, listings: Array, sparse: SparseTable, record: Array) -> None:
     for row_set in range(len(forest.rows)):
         record[FIRST_OF_ROWS + row_set] = forest.rows[row_set]
     slot = FIRST_OF_ROWS + len(forest.rows)
-    end = _copy(forest.tick_starts[: ticks + 1], record, TICK_STARTS, slot + SLOTS_PER_LISTING * len(listings))
+    end = _list_turns(forest, ticks, FORWARD_TURNS, record, slot + SLOTS_PER_LISTING * len(listings))
+    end = _list_turns(forest, ticks, BACKWARD_TURNS, record, end)
     for listing in range(len(listings)):
         number, row_set, destinations, destination_set, table = listings[listing]
         index = forest.indices[number, : 1 if row_set == NONE else forest.rows[row_set]]
@@ -97,7 +109,7 @@ def _write(forest: Forest, ticks: int, listings: Array, sparse: SparseTable, rec
         else:
             end = _copy(index, record, slot, end)
         slot += SLOTS_PER_LISTING
-    record[LENGTH], record[TICKS] = end, ticks
+    record[LENGTH] = end
 
 
 def _define_lay_out(forest_source: str) -> Callable[..., int]:

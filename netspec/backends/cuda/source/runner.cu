@@ -43,13 +43,10 @@ struct Team {
 
 __device__ inline void walk(const word* table, Step step, word part, bool is_later_part, Team& team) {
     const int* header = at_address<int>(part);
-    const int turns = step.walk == WHOLE ? 1 : header[TICKS];
-    for (int turn = 0; turn < turns; turn++) {
-        Share share = {0, 0, 0, team.size, part, is_later_part};
-        if (step.walk != WHOLE) {
-            const int* starts = share.list(TICK_STARTS) + (step.walk == FORWARD ? turn : turns - 1 - turn);
-            share.low = starts[0], share.high = starts[1];
-        }
+    Share share = {0, 0, 0, team.size, part, is_later_part};
+    const int* turns = step.walk == WHOLE ? nullptr : share.list(step.walk == FORWARD ? FORWARD_TURNS : BACKWARD_TURNS);
+    for (int turn = 0; turn < (turns ? turns[0] : 1); turn++) {
+        if (turns) share.low = turns[1 + 2 * turn], share.high = turns[2 + 2 * turn];
         for (word at = step.first; at < step.stop; at += table[at]) {
             const Call* call = reinterpret_cast<const Call*>(table + at);
             const int place = call->place, together = call->together;

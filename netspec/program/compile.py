@@ -167,6 +167,9 @@ def _program(
     )
     observed = observed | {op.out.name: op.out for op in carries}
     observed |= {noise_name(layer): buffer for layer, buffer in forward.noise.items()}
+    used = {buffer.name for op in live for buffer in op.reads} | {buffer.name for buffer in observed.values()}
+    values = forward.tape.contents.values
+    forward.tape.contents.values = {name: values[name] for name in values.keys() & used}  # not tables made sparse
     state = tuple(op.out.name for op in (*carries, *update_ops) if op.out.name in observed)
     return Program(*schedule(forward_ops, backward_ops, carries, update_ops, learning), observed, state)
 

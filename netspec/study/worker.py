@@ -1,10 +1,10 @@
 """Doing one job: as many of its families at a time as memory allows."""
 
-import gc
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from netspec.backends.cuda import device
 from netspec.study.folder import RunFolder
 from netspec.study.jobs import Family, Job
 from netspec.training.course import Course, Trained
@@ -27,11 +27,18 @@ def do_job(folder: RunFolder, job: Job, on_progress: Callable[[int], None]) -> N
 
     engine = replace(folder.engine, threads=job.threads)
     with engine.in_use():
-        at_once, first = len(job.families), job.families[0]
-        if at_once > 1:
-            plan = Plan(folder.spec(first.conditions[0]), first.seed, folder.store)
-            at_once = networks_that_fit(plan, engine, job.neighbours)
+        at_once = 1 if len(job.families) == 1 else _at_once(folder, engine, job)
         _in_groups(job.families, at_once, lambda group: (_train(folder, engine, f, len(group), report) for f in group))
+
+
+def _at_once(folder: RunFolder, engine: Engine, job: Job) -> int:
+    """The last family is the one judged, after the first has made the tables that all networks share."""
+    first, last = (
+        partial(Plan, folder.spec(family.conditions[0]), family.seed, folder.store)
+        for family in (job.families[0], job.families[-1])
+    )
+    first()
+    return networks_that_fit(last, engine, job.neighbours)
 
 
 def _in_groups(
@@ -49,7 +56,7 @@ def _in_groups(
             if len(group) == 1:
                 raise
         at_once = len(group) // 2
-        gc.collect()
+        device.release()
 
 
 def _train(

@@ -96,7 +96,7 @@ class Course:
         while not trainer.is_finished:
             most = min([stride, *(every - trainer.update % every for every, _ in testers)])
             losses, seconds = yield from trainer.advance(most)
-            stride = max(1, min(32 * stride, int(len(losses) * self.engine.traits.seconds_per_run / (seconds + 1e-9))))
+            stride = max(1, min(32 * stride, int(self.engine.traits.seconds_per_run / (seconds + 1e-12))))
             record.losses.setdefault(stage.name, []).append(losses)
             trainer.check(losses)
             for every, tester in testers:
@@ -107,6 +107,7 @@ class Course:
             if time.monotonic() > self._next_checkpoint and not trainer.is_finished:
                 self._checkpoint(trainer)
         after = trainer.connections()
+        del trainer, testers  # their memory, before the look for stuck layers takes its own
         along_the_way = [
             series for (name, _), series in record.whole_series().items() if name in (t.name for t in tests)
         ]

@@ -127,15 +127,22 @@ class Plan:
             for key, measure in test.measures.items()
         }
         plan = TestPlan(name, stage, test, items, scope, instruments)
-        runs = len(self.updates_of(plan)) * max(1, len(test.severities)) * test.repeats
-        for key, instrument in instruments.items():
-            measure = instrument.measure
-            values = min(len(instrument.windows), len(plan.labels[key][0]["item"]) * int(items.lengths.max()))
+        for key, measure in test.measures.items():
             if measure.groups is not None:
                 _check_groups(plan.labels[key][0], measure.groups, f'measure "{name}.{key}"')
-            units = self.network.size(measure.layer) if measure.kind == "activation" else 1
-            MEASURED_VALUES.check(runs * values * units, f'measure "{name}.{key}"', measure.place())
+            MEASURED_VALUES.check(self.values_of(plan, key), f'measure "{name}.{key}"', measure.place())
         return plan
+
+    def values_of(self, plan: TestPlan, key: str) -> int:
+        """Return how many values a measure gives over all of a test's runs, at most."""
+        test, instrument = plan.test, plan.instruments[key]
+        runs = len(self.updates_of(plan)) * max(1, len(test.severities)) * test.repeats
+        values = min(len(instrument.windows), len(plan.labels[key][0]["item"]) * int(plan.items.lengths.max()))
+        return (
+            runs
+            * values
+            * (self.network.size(instrument.measure.layer) if instrument.measure.kind == "activation" else 1)
+        )
 
     def _instrument(self, test: Test, measure: Measure, items: Items, subject: str) -> Instrument:
         among = self._among(test, measure)

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 class Outcome(NamedTuple):
     losses: Array
-    seconds: float  # for all the networks that ran together, so that they keep to one pace
+    seconds_per_update: float  # of all the networks that ran together, so that they keep to one pace
 
 
 Work: TypeAlias = Generator[Run, Outcome, T]
@@ -41,7 +41,7 @@ def side_by_side(works: Iterable[Work[T]]) -> list[T]:
 def _outcomes(runs: list[Run]) -> list[Outcome]:
     began = time.monotonic()
     losses = runs[0].machine.run(runs)
-    seconds = time.monotonic() - began
+    seconds = (time.monotonic() - began) / max(map(len, losses))
     return [Outcome(some, seconds) for some in losses]
 
 

@@ -2,20 +2,23 @@
 
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import netspec
+from netspec.backends.cpu.machine import CpuMachine
 from netspec.backends.cuda import device, launch
 from netspec.spec.loading import bundled_specs
 from netspec.study import jobs, worker
-from netspec.training import course
+from netspec.training import course, work
+from netspec.training.engine import Engine
 from tests.study.test_interruptions import SPEC
 from tests.support.emulated_gpu import cupy as emulated
 from tests.support.gpus import why_there_is_no_gpu
 from tests.support.processes import ROOT, netspec_process
-from tests.support.running import SMALL, command, contents, run, small, write
+from tests.support.running import SMALL, command, contents, plan_of, run, small, write
 
 # It has a stream, noise, a lesion, a schedule, tests along the way, and a first stage that its variants share.
 VARIED = SPEC.replace("30000", "12").replace("7000", "5")
@@ -64,6 +67,47 @@ def test_a_networks_bits_do_not_depend_on_its_company_or_on_how_launches_are_cut
     for seed in range(3):
         run("spec.yaml", **STUDY | {"seed": seed, "seeds": 1}, out="alone")
     assert networks("alone") == networks("together")
+
+
+def test_networks_take_turns_where_there_are_more_than_the_gpu_has_blocks(gpu, monkeypatch):
+    run(small(), seeds=5, backend=gpu, out="roomy")
+    kernel = device.kernel
+    monkeypatch.setattr(launch, "device", SimpleNamespace(**vars(device) | {"kernel": lambda *a: (kernel(*a)[0], 2)}))
+    run(small(), seeds=5, backend=gpu, out="crowded")
+    assert networks("crowded") == networks("roomy")
+
+
+def test_a_network_that_starts_a_stage_late_catches_up_with_the_pace(monkeypatch):
+    """The clock is one on which each round takes as long as its longest run, at 100 updates to the usual round."""
+    now, lengths, original = [0.0], [], CpuMachine.run
+
+    def timed(runs):
+        lengths.append([len(one.batches) for one in runs])
+        now[0] += max(lengths[-1]) * 0.001
+        return original(runs)
+
+    monkeypatch.setattr(CpuMachine, "run", staticmethod(timed))
+    monkeypatch.setattr(work, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    second = {"data": "items", "inputs": {"input": "x"}, "targets": {"output": "y"}, "updates": 1000}
+    second["optimizer"] = {"kind": "momentum", "rate": 0.1}
+    plans = [plan_of(small(stages__learn__updates=updates, stages__second=second)) for updates in (300, 3000)]
+    work.side_by_side(course.Course(plan, Engine()).run() for plan in plans)
+    assert sum(len(one) == 2 for one in lengths) < 25
+
+
+def test_groups_shrink_to_fit_the_hosts_memory_too(launches, monkeypatch):
+    """Each network holds a few arrays as long as its table, of which the GPU sees only a batch at a time."""
+    spec = small(data__many={"from": "items", "sample": 100_000}, stages__learn__data="many", stages__learn__batch=2)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=150_000_000))
+    run(spec, seeds=8, backend="cupy")
+    assert 1 < max(count for _, count, _ in launches) < 8
+
+
+def test_a_gpu_that_is_too_old_for_the_compiler_is_refused(emulated_gpu, monkeypatch, capsys):
+    monkeypatch.setattr(emulated.cuda.nvrtc, "getSupportedArchs", lambda: (75, 90))
+    status, _, error = command(capsys, "run", "xor", "--backend", "cupy")
+    assert status == 2
+    assert "too old" in error
 
 
 def test_seeds_rates_sizes_and_tables_share_every_launch(launches):

@@ -11,7 +11,8 @@ from netspec.errors import InputError
 from netspec.training.engine import Engine
 from tests.support.emulated_gpu import cupy as emulated
 
-GPUS = ["emulated", pytest.param("gpu", marks=pytest.mark.gpu)]
+# In one group, so that only one process takes the card.
+GPUS = ["emulated", pytest.param("gpu", marks=[pytest.mark.gpu, pytest.mark.xdist_group("gpu")])]
 
 
 @cache

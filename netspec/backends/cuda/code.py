@@ -80,6 +80,9 @@ class Code:
         if inverted_for is not None:
             rows = inverted_for.rows
             listing = Listing(*listing[:2], self._machine.most_rows(rows), self._set_number(rows), table)
+        if table != NONE:
+            named = table + self._machine.contents.lookups[index]
+            listing = listing._replace(words_per_row=2 * int(np.diff(self.sparse.starts)[named].max()))
         number = self._listings.setdefault(listing, len(self._listings))
         return tables.FIRST_OF_ROWS + len(self._machine.row_sets) + tables.SLOTS_PER_LISTING * number
 

@@ -1,6 +1,7 @@
 """All that netspec asks of CuPy: memory, copies, launches, and what to tell the user when there is no GPU."""
 
 import contextlib
+import gc
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -11,8 +12,8 @@ from netspec.errors import InputError, NetspecError, Position
 from netspec.formulas.evaluate import Array
 
 _INSTALL = (
-    'In the checkout of netspec, run: pip install ".[cuda13]" (or ".[cuda12]", if nvidia-smi shows CUDA 12). '
-    "To use the CPU, give --backend numpy."
+    'In the checkout of netspec, run: pip install ".[cuda13]" (or ".[cuda12]", if nvidia-smi shows CUDA 12 or the '
+    "card is older than Turing). To use the CPU, give --backend numpy."
 )
 
 
@@ -34,9 +35,11 @@ def _require() -> None:
     except cuda.runtime.CUDARuntimeError as error:
         raise InputError(f"CuPy finds no GPU with a driver that it can use ({error}). {_INSTALL}", at) from None
     try:
-        cuda.nvrtc.getVersion()
+        oldest = min(cuda.nvrtc.getSupportedArchs())
     except RuntimeError:
         raise InputError(f"CuPy finds no CUDA compiler (NVRTC). {_INSTALL}", at) from None
+    if int(cuda.Device().compute_capability) < oldest:
+        raise InputError(f"this GPU is too old for the CUDA compiler that is installed. {_INSTALL}", at)
 
 
 @contextlib.contextmanager
@@ -45,13 +48,20 @@ def failures_explained() -> Iterator[None]:
     cuda = _cupy().cuda
     try:
         yield
+        release()
     except cuda.memory.OutOfMemoryError as error:
         advice = "Free some, make the batch or the layers smaller, or give --backend numpy."
         raise NetspecError(f"the GPU has too little free memory for even one network ({error}) {advice}") from None
-    except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError) as error:
+    except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError, cuda.compiler.CompileException) as error:
         raise NetspecError(
             f"the GPU failed ({error}). What was finished is kept, and the same command continues."
         ) from None
+
+
+def release() -> None:
+    """Give unused memory back, which CuPy would otherwise keep from other processes."""
+    gc.collect()
+    _cupy().get_default_memory_pool().free_all_blocks()
 
 
 def can_be_shared() -> bool:

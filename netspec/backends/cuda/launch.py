@@ -31,7 +31,7 @@ class Entrant:
         if len(self._batches) == 1:  # a test's batch is cut to fit by moments, so counting items would overstate it
             moments = np.diff(machine.moments.first)[self._batches[0]].sum()
             parts = 1 if moments <= machine.capacity else parts
-        self.words_per_update = parts * tables.most_words(code.listings, machine.forest, code.sparse)
+        self.words_per_update = parts * tables.most_words(code.listings, machine.forest)
         self._listings = np.array(code.listings, np.int64).reshape(-1, len(tables.Listing._fields))
         self._serial, self._lay_out = np.zeros(1, np.int64), tables.compiled_lay_out()
 

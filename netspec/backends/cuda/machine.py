@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import cast
 
+import numpy as np
+
 from netspec.backends.cuda import device
 from netspec.backends.cuda.calls import Call, phases_of
 from netspec.backends.cuda.code import Code
@@ -33,6 +35,7 @@ class CudaMachine(Machine):
 
     def items_at_once(self, batch: int) -> int:
         per_moment = sum(_round_up(buffer.width, _PACK) for buffer in self._buffers if buffer.is_batched)
+        per_moment += sum(2 * int(np.diff(table.starts).max()) for table in self.contents.sparse.values())  # in tables
         return _MOST_BYTES // (self.longest * per_moment * self.dtype.itemsize)
 
     def allocate(self) -> dict[Buffer, Array]:

@@ -34,14 +34,14 @@ class Listing(NamedTuple):
     destinations: int = 0  # at most; 0 if it is not inverted
     destination_set: int = NONE  # if that gives their number
     table: int = NONE  # its first row, among those of all the sparse tables
+    words_per_row: int = 1  # at most
 
 
-def most_words(listings: Sequence[Listing], forest: Forest, sparse: SparseTable) -> int:
+def most_words(listings: Sequence[Listing], forest: Forest) -> int:
     """Return the most that one record can take."""
-    capacity, longest_row = forest.indices.shape[1], int(np.diff(sparse.starts).max(initial=0))
+    capacity = forest.indices.shape[1]
     return (FIRST_OF_ROWS + len(forest.rows) + 2 * (1 + 2 * capacity)) + sum(
-        SLOTS_PER_LISTING + listing.destinations + 2 + capacity * (1 if listing.table == NONE else 2 * longest_row)
-        for listing in listings
+        SLOTS_PER_LISTING + listing.destinations + 2 + capacity * listing.words_per_row for listing in listings
     )
 
 
@@ -101,7 +101,7 @@ def _write(forest: Forest, ticks: int, listings: Array, sparse: SparseTable, rec
     end = _list_turns(forest, ticks, FORWARD_TURNS, record, slot + SLOTS_PER_LISTING * len(listings))
     end = _list_turns(forest, ticks, BACKWARD_TURNS, record, end)
     for listing in range(len(listings)):
-        number, row_set, destinations, destination_set, table = listings[listing]
+        number, row_set, destinations, destination_set, table, _ = listings[listing]
         index = forest.indices[number, : 1 if row_set == NONE else forest.rows[row_set]]
         if destinations:
             count = destinations if destination_set == NONE else forest.rows[destination_set]

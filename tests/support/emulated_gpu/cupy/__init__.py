@@ -25,12 +25,13 @@ def asnumpy(array):
 
 
 def get_default_memory_pool():
-    return SimpleNamespace(free_bytes=lambda: 0)
+    return SimpleNamespace(free_bytes=lambda: 0, free_all_blocks=lambda: None)
 
 
 def Device():
     return SimpleNamespace(
         attributes={"ComputeMode": 0, "MultiProcessorCount": kernels.PROCESSORS},
+        compute_capability="70",
         mem_info=(arrays.MEMORY - arrays.used, arrays.MEMORY),
     )
 
@@ -42,7 +43,8 @@ cuda = SimpleNamespace(
         CUDADriverError=type("CUDADriverError", (RuntimeError,), {}),
         occupancyMaxActiveBlocksPerMultiprocessor=lambda function, threads, shared: 1,
     ),
+    compiler=SimpleNamespace(CompileException=type("CompileException", (Exception,), {})),
     memory=SimpleNamespace(OutOfMemoryError=OutOfMemoryError),
-    nvrtc=SimpleNamespace(getVersion=lambda: (13, 0)),
+    nvrtc=SimpleNamespace(getSupportedArchs=lambda: (70, 90)),
     runtime=SimpleNamespace(CUDARuntimeError=type("CUDARuntimeError", (RuntimeError,), {}), getDeviceCount=lambda: 1),
 )

@@ -127,6 +127,15 @@ class Kernel:
         builder.branch(test)
         builder.position_at_end(after)
 
+    @contextmanager
+    def several_at_once(self, count: int) -> Iterator[None]:
+        """Make vectors so many registers wide. LLVM then interleaves the instructions for each register."""
+        usual = self.lanes, self.vector
+        self.lanes *= count
+        self.vector = ir.VectorType(self.scalar, self.lanes)
+        yield
+        self.lanes, self.vector = usual
+
     def when(self, condition: Int) -> AbstractContextManager[None]:
         return self.builder.if_then(condition.value)
 

@@ -3,6 +3,7 @@
 Rows are padded to whole vectors. What the padding holds is of no account, as only reductions look across units.
 """
 
+import itertools
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,7 @@ from llvmlite import ir
 from netspec.backends.cpu.builder import I32, I64, KERNEL, Int, Kernel, Variable, Vector
 from netspec.backends.cpu.render import render
 from netspec.backends.outline import Outline
+from netspec.formulas.expression import parts
 from netspec.program.ops import Buffer, Gather, Map, Reduce, Scatter
 
 
@@ -42,6 +44,9 @@ class _RowwiseKernel:
         elementwise = [b for op in group.ops if not isinstance(op, Gather) for b in op.reads]
         self.narrow_inputs = [b for b in dict.fromkeys(elementwise) if b.width == 1 and b in self.memory]
         self.across_units = [op for op in group.ops if isinstance(op, Reduce) and op.out.width == 1]
+        # A logarithm after an exponential is too long a chain for the processor to overlap with the next by itself.
+        used = {part.op for op in group.ops if isinstance(op, Map) for part in parts(op.formula)}
+        self.at_once = (4, 1) if {"exp", "log1p_of_fraction"} <= used else (1,)
         self.partial: dict[Reduce, Variable] = {}
 
     def build(self) -> int:
@@ -53,8 +58,7 @@ class _RowwiseKernel:
             indexed = {op: self._indexed_row(op, row) for op in self.ops if isinstance(op, Gather | Scatter)}
             per_row = {b: kernel.broadcast(rows[b]) for b in self.narrow_inputs if b.rows != 1}
             self._start([op for op in self.across_units if op.out.rows != 1])
-            with kernel.loop(0, self.width, kernel.lanes) as unit:
-                self._vector(unit, rows, indexed, numbers | per_row)
+            self._row(rows, indexed, numbers | per_row)
             for op in self.across_units:
                 if op.out.rows != 1:
                     kernel.store(rows[op.out], self._across_lanes(op))
@@ -63,6 +67,22 @@ class _RowwiseKernel:
                 address = self.memory[op.out][0]
                 kernel.store(address, kernel.builder.fadd(kernel.load(address), self._across_lanes(op)))
         return kernel.finish()
+
+    def _row(self, rows: dict[Buffer, Int], indexed: dict[Any, Int], narrow: dict[Buffer, Vector]) -> None:
+        """Sums take in their terms one register after another, so how many are done at once changes no bit."""
+        kernel, lanes = self.kernel, self.kernel.lanes
+        done: Int | int = 0
+        for count in self.at_once:
+            end = (self.width + (lanes - 1)) & -(count * lanes)
+            with kernel.loop(done, end, count * lanes) as unit:
+                with kernel.several_at_once(count):
+                    values = {buffer: kernel.shuffle(x, x, [*range(lanes)] * count) for buffer, x in narrow.items()}
+                    terms = self._vector(unit, rows, indexed, values)
+                for (op, value), first in itertools.product(terms.items(), range(0, count * lanes, lanes)):
+                    part = kernel.shuffle(value, value, [*range(first, first + lanes)])
+                    counted = kernel.builder.select(self._real_lanes(unit + first), part, self._neutral(op))
+                    self.partial[op].set(self._combine(op, self.partial[op].get(), counted))
+            done = end
 
     def _indexed_row(self, op: Gather | Scatter, row: Int) -> Int:
         """Return the address of the row that an index names. A scatter to -1 lands in a spare row before the first."""
@@ -74,7 +94,9 @@ class _RowwiseKernel:
 
     def _vector(
         self, unit: Int, rows: dict[Buffer, Int], indexed: dict[Any, Int], values: dict[Buffer, Vector]
-    ) -> None:
+    ) -> dict[Reduce, Vector]:
+        """Return the terms of the reductions across units."""
+        terms = {}
         kernel, offset = self.kernel, unit * self.kernel.dtype.itemsize
 
         def value_of(buffer: Buffer) -> Vector:
@@ -88,14 +110,14 @@ class _RowwiseKernel:
             elif isinstance(op, Gather):
                 values[op.out] = kernel.load(indexed[op] + offset)
             elif isinstance(op, Reduce) and op in self.partial:
-                counted = kernel.builder.select(self._real_lanes(unit), value_of(op.source), self._neutral(op))
-                self.partial[op].set(self._combine(op, self.partial[op].get(), counted))
+                terms[op] = value_of(op.source)
             else:
                 address = (indexed[op] if isinstance(op, Scatter) else rows[op.out]) + offset
                 kernel.store(address, kernel.builder.fadd(kernel.load(address), value_of(op.source)))
         for op in self.ops:
             if isinstance(op, Map | Gather) and op.out in rows:
                 kernel.store(rows[op.out] + offset, values[op.out])
+        return terms
 
     def _real_lanes(self, unit: Int) -> Vector:
         kernel = self.kernel

@@ -32,6 +32,8 @@ from tests.support.running import (
 from tests.support.strategies import WIDE, documents, is_trainable
 
 ANY_DOCUMENT = documents(sizes=st.one_of(st.integers(1, 4), WIDE), random_parts=True)
+# Quickprop compounds rounding from one update to the next, so it is compared update by update, below.
+STEADY = tuple(kind for kind in OPTIMIZERS if kind != "quickprop")
 
 
 @given(documents(sizes=WIDE, random_parts=True))
@@ -60,7 +62,7 @@ def test_each_pass_alone_changes_nothing(only, document):
 
 
 @settings(max_examples=settings().max_examples // 2)
-@given(documents(sizes=WIDE, kinds=tuple(OPTIMIZERS)), st.sampled_from(["one row", "frozen start"]), st.data())
+@given(documents(sizes=WIDE, kinds=STEADY), st.sampled_from(["one row", "frozen start"]), st.data())
 def test_the_passes_for_single_rows_and_frozen_layers_match_the_reference(exact, document, case, data):
     """Few specs meet their conditions by chance."""
     stage, table = document["stages"]["learn"], document["data"]["items"]

@@ -1,5 +1,7 @@
 """Array idioms for ragged and repeated data."""
 
+from collections.abc import Iterable, Sized
+
 import numpy as np
 
 from netspec.formulas.evaluate import Array
@@ -8,6 +10,14 @@ from netspec.formulas.evaluate import Array
 def starts_of(lengths: Array) -> Array:
     """Return where each run begins when runs of these lengths lie end to end, and then their total."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def starts_of_pieces(pieces: Iterable[Sized]) -> Array:
+    return starts_of(np.array([len(piece) for piece in pieces], np.int64))
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
 
 
 def unpack(lengths: Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from netspec.data.arrays import starts_of
+from netspec.data.arrays import starts_of_pieces
 from netspec.errors import InputError, Position, unknown
 from netspec.formulas.evaluate import Array
 from netspec.spec.fields import NUMBER, described
@@ -39,7 +39,7 @@ class Column:
 
     @staticmethod
     def joined(name: str, columns: Sequence[Column]) -> Column:
-        starts = starts_of(np.array([len(column.cells) for column in columns]))
+        starts = starts_of_pieces(column.cells for column in columns)
         return Column(
             name,
             [cell for column in columns for cell in column.cells],

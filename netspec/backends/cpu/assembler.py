@@ -12,7 +12,7 @@ from netspec.backends.cpu.calls import Call, Calls, Pieces
 from netspec.backends.cpu.runner import FIXED_ROWS, Code
 from netspec.backends.cpu.stretches import stretches
 from netspec.backends.machine import Machine
-from netspec.data.arrays import starts_of
+from netspec.data.arrays import starts_of_pieces
 from netspec.formulas.expression import ZERO
 from netspec.program.ops import (
     Map,
@@ -49,7 +49,7 @@ class Assembly:
         finish = self._with_zeroing(program.finish)
         steps = [(Walk.WHOLE, setup), (Walk.WHOLE, prepare), *frozen, *others, (Walk.WHOLE, finish)]
         calls = [[self._encode(call, len(pieces)) for pieces in step for call in pieces] for _, step in steps]
-        starts = starts_of(np.array(list(map(len, calls))))
+        starts = starts_of_pieces(calls)
         self.threads = self._calls.threads
         self.code = Code(
             calls=np.array(list(itertools.chain(*calls)), np.int64).reshape(-1, 7),

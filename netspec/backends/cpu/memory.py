@@ -9,6 +9,7 @@ import numpy as np
 
 from netspec.backends.cpu import jit
 from netspec.backends.cpu.stretches import stretches
+from netspec.data.arrays import round_up
 from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer, Scatter, Transpose
 from netspec.program.program import Program
@@ -18,12 +19,8 @@ _ALWAYS = range(sys.maxsize)
 
 
 def row_bytes(buffer: Buffer, dtype: np.dtype[Any]) -> int:
-    size = _round_up(buffer.width * dtype.itemsize, jit.vector_registers()[0])
+    size = round_up(buffer.width * dtype.itemsize, jit.vector_registers()[0])
     return size + CACHE_LINE * (size % 1024 == 0)  # rows a power of two apart would fight for the same cache sets
-
-
-def _round_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple
 
 
 def allocate(program: Program, rows: Mapping[Buffer, int], dtype: np.dtype[Any]) -> dict[Buffer, Array]:
@@ -36,9 +33,9 @@ def allocate(program: Program, rows: Mapping[Buffer, int], dtype: np.dtype[Any])
     offsets: dict[Buffer, int] = {}
     taken: list[tuple[int, int, range]] = []
     for buffer in sorted(rows, key=lambda buffer: -strides[buffer] * buffer.is_batched):
-        spare = _round_up(strides[buffer] * (buffer in scattered), CACHE_LINE)  # a row before the first, for index -1
-        count = _round_up(rows[buffer], lanes) if buffer in squared else rows[buffer]
-        size = _round_up(spare + max(strides[buffer] * count, row_bytes(buffer, dtype)), CACHE_LINE)
+        spare = round_up(strides[buffer] * (buffer in scattered), CACHE_LINE)  # a row before the first, for index -1
+        count = round_up(rows[buffer], lanes) if buffer in squared else rows[buffer]
+        size = round_up(spare + max(strides[buffer] * count, row_bytes(buffer, dtype)), CACHE_LINE)
         life, start = lives.get(buffer, _ALWAYS), 0
         for low, high, other in taken:
             if life.start < other.stop and other.start < life.stop and low < start + size:

@@ -1,18 +1,17 @@
 """One network's program as the table of calls that the kernel walks. source/runner.cu has the layout as structs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from netspec.backends.cuda import tables
+from netspec.backends.cuda import device, tables
 from netspec.backends.cuda.calls import Call
 from netspec.backends.cuda.render import kernel_source, rowwise_body
 from netspec.backends.cuda.tables import NONE, Listing
 from netspec.backends.machine import Machine
 from netspec.backends.outline import Outline, is_repeated, outline
-from netspec.data.arrays import starts_of
-from netspec.formulas.evaluate import Array
+from netspec.data.arrays import starts_of, starts_of_pieces
 from netspec.program.ops import (
     Buffer,
     Fused,
@@ -40,12 +39,12 @@ class _Bound(NamedTuple):
 class Code:
     """Holds the device arrays that its table has the addresses of, so it must outlive every launch."""
 
-    def __init__(self, machine: Machine, steps: Sequence[list[list[Call]]], address: Callable[[Array], int]) -> None:
+    def __init__(self, machine: Machine, steps: Sequence[list[list[Call]]]) -> None:
         self._listings: dict[Listing, int] = {}
         self.sparse, self._first_rows = _joined(machine.contents.sparse)
         starts, columns, values = self.sparse
         self._held = [machine.to_device(array) for array in (values.astype(machine.dtype), starts, columns)]
-        self._machine, self._address = machine, address
+        self._machine = machine
         bound = {call: self._bind(call) for phases in steps for phase in phases for call in phase}
         # In an order of their own, so that programs with the same functions have the same source.
         functions = sorted({one.function for one in bound.values()}, key=_text)
@@ -53,8 +52,8 @@ class Code:
         self.listings = list(self._listings)
 
         program = machine.program
-        feeds = [address(machine.arrays[feed]) for feed in program.feeds]
-        loss = 0 if program.loss is None else address(machine.arrays[program.loss])
+        feeds = [device.address(machine.arrays[feed]) for feed in program.feeds]
+        loss = 0 if program.loss is None else device.address(machine.arrays[program.loss])
         table = [len(steps), program.frozen_steps, loss, len(feeds), _CODE_WORDS, _CODE_WORDS + len(feeds), *feeds]
         first_call, calls = len(table) + _STEP_WORDS * len(steps), list[int]()
         for step, phases in zip(program.steps, steps, strict=True):
@@ -88,7 +87,7 @@ class Code:
 
     def _matrices(self, *buffers: Buffer) -> list[int]:
         arrays = (self._machine.arrays[buffer] for buffer in buffers)
-        return [word for array in arrays for word in (self._address(array), array.strides[0] // array.itemsize)]
+        return [word for array in arrays for word in (device.address(array), array.strides[0] // array.itemsize)]
 
     def _bind(self, call: Call) -> _Bound:
         op = call.work
@@ -109,7 +108,7 @@ class Code:
         return self._bind_sparse(op, common)
 
     def _bind_sparse(self, op: SparseProduct, common: list[int]) -> _Bound:
-        first_row, (values, starts, columns) = self._first_rows[op.table], map(self._address, self._held)
+        first_row, (values, starts, columns) = self._first_rows[op.table], map(device.address, self._held)
         if op.transposed:
             return _Bound("transposed_sparse_product", [*common, self._list_slot(op.index, op.out, first_row), values])
         own = self._machine.contents.sparse[op.table]
@@ -139,4 +138,4 @@ def _joined(by_name: dict[str, SparseTable]) -> tuple[SparseTable, dict[str, int
         np.concatenate([nothing, *(table.columns for table in by_name.values())]).astype(np.int32),
         np.concatenate([nothing, *(table.values for table in by_name.values())]).astype(np.float64),
     )
-    return joined, dict(zip(by_name, starts_of(np.array(list(map(len, lengths)), int)).tolist(), strict=False))
+    return joined, dict(zip(by_name, starts_of_pieces(lengths).tolist(), strict=False))

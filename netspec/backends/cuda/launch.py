@@ -11,7 +11,7 @@ from netspec.backends.cuda import device, tables
 from netspec.backends.cuda.code import Code
 from netspec.backends.cuda.render import THREADS
 from netspec.backends.machine import Run
-from netspec.data.arrays import starts_of
+from netspec.data.arrays import starts_of_pieces
 from netspec.formulas.evaluate import Array
 from netspec.program.ops import SERIAL
 
@@ -52,17 +52,13 @@ class Entrant:
         return words[: self._lay_out(*given)]
 
 
-def _starts(pieces: Sequence[Array]) -> Array:
-    return starts_of(np.array(list(map(len, pieces))))
-
-
 def run_together(source: str, entrants: Sequence[Entrant], threads: int) -> list[Array]:
     """The host grows the next launch's forests while the GPU works, and reads nothing back until the end."""
     kernel, resident = device.kernel(source, THREADS)
     team = max(1, min(resident // len(entrants), max(entrant.most_blocks for entrant in entrants)))
     blocks = team * min(len(entrants), resident // team)
     pieces = [entrant.ledger() for entrant in entrants]
-    starts = _starts(pieces)
+    starts = starts_of_pieces(pieces)
     ledgers = device.to_device(np.concatenate(pieces))
 
     updates = max(len(entrant.run.batches) for entrant in entrants)
@@ -73,7 +69,7 @@ def run_together(source: str, entrants: Sequence[Entrant], threads: int) -> list
             each = pool.map if at_once > 1 and threads > 1 else map
             words = list(each(Entrant.tables, entrants, repeat(first), repeat(at_once)))
             jobs = np.zeros((len(entrants), _JOB_WORDS), np.int64)
-            for job, entrant, ledger, offset in zip(jobs, entrants, starts, _starts(words), strict=False):
+            for job, entrant, ledger, offset in zip(jobs, entrants, starts, starts_of_pieces(words), strict=False):
                 count = len(entrant.run.batches[first : first + at_once])
                 job[:6] = (
                     device.address(entrant.code.table),

@@ -12,6 +12,7 @@ from netspec.backends.cuda.calls import Call, phases_of
 from netspec.backends.cuda.code import Code
 from netspec.backends.cuda.launch import Entrant, run_together
 from netspec.backends.machine import Machine, Run
+from netspec.data.arrays import round_up
 from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer, Product
 
@@ -34,13 +35,13 @@ class CudaMachine(Machine):
         return list(dict.fromkeys([*self.program.observed.values(), *self.program.feeds, *used]))
 
     def items_at_once(self, batch: int) -> int:
-        per_moment = sum(_round_up(buffer.width, _PACK) for buffer in self._buffers if buffer.is_batched)
+        per_moment = sum(round_up(buffer.width, _PACK) for buffer in self._buffers if buffer.is_batched)
         per_moment += sum(2 * int(np.diff(table.starts).max()) for table in self.contents.sparse.values())  # in tables
         return _MOST_BYTES // (self.longest * per_moment * self.dtype.itemsize)
 
     def allocate(self) -> dict[Buffer, Array]:
-        shapes = {buffer: (self.most_rows(buffer.rows), _round_up(buffer.width, _PACK)) for buffer in self._buffers}
-        sizes = [_round_up(math.prod(shape), _CACHE_LINE) for shape in shapes.values()]
+        shapes = {buffer: (self.most_rows(buffer.rows), round_up(buffer.width, _PACK)) for buffer in self._buffers}
+        sizes = [round_up(math.prod(shape), _CACHE_LINE) for shape in shapes.values()]
         block, arrays, start = device.zeros(sum(sizes), self.dtype), {}, 0
         for (buffer, shape), size in zip(shapes.items(), sizes, strict=True):
             arrays[buffer] = block[start : start + math.prod(shape)].reshape(shape)[:, : buffer.width]
@@ -49,7 +50,7 @@ class CudaMachine(Machine):
 
     @cached_property
     def _code(self) -> Code:
-        return Code(self, self._steps, device.address)
+        return Code(self, self._steps)
 
     @cached_property
     def _most_blocks(self) -> int:
@@ -75,7 +76,3 @@ class CudaMachine(Machine):
                 zip(entrants, run_together(source, list(entrants.values()), runs[0].machine.threads), strict=True)
             )
         return [losses[number] for number in range(len(runs))]
-
-
-def _round_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple

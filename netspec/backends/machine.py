@@ -56,16 +56,20 @@ class Machine(Device, ABC):
             parts = math.ceil(batch / max(1, self.items_at_once(batch)))
             capacity = math.ceil(batch / parts) * self.longest
         self.capacity = max(self.longest, capacity)
+        if self.capacity >= batch * self.longest:
+            self.program = self.for_one_part()
         self.row_sets = [ops.NODES, *contents.selections]
         self.moments = self._moments()
         self.forest = forest.empty_forest(self.moments, self.capacity)
         fixed = {
             ops.PARENT: forest.PARENT,
             ops.ERROR_PARENT: forest.ERROR_PARENT,
+            ops.CHILD: forest.CHILD,
             ops.SERIAL: forest.SERIAL,
             ops.LAST: forest.LAST,
         }
-        others = [*(index(rows) for rows in self.row_sets for index in (ops.moment_of, ops.node_of)), *contents.lookups]
+        of_sets = (index(rows) for rows in self.row_sets for index in (ops.moment_of, ops.node_of, ops.row_of))
+        others = [*of_sets, *contents.lookups]
         self.index_numbers = fixed | {index: number for number, index in enumerate(others, forest.FIRST_OF_SETS)}
         self.arrays = self.allocate()
         for buffer, array in self.arrays.items():
@@ -86,6 +90,10 @@ class Machine(Device, ABC):
     def items_at_once(self, batch: int) -> int:
         """Return how many items one part may have. Rounding follows from it, so it must not depend on the hardware."""
         return batch
+
+    def for_one_part(self) -> Program:
+        """Return the program to run, given that no batch will be divided."""
+        return self.program
 
     def most_turns(self, walk: Walk) -> int:
         if walk is Walk.WHOLE:

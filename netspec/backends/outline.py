@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cache
 
-from netspec.formulas.expression import substitute, value_only
+from netspec.formulas.expression import Constant, parts, substitute, value_only
 from netspec.program.ops import NODES, Buffer, Fused, Gather, Index, Map, RowOp, Scatter
 
 _MANY = 2  # stands for any width above 1
@@ -14,11 +14,26 @@ class Outline:
     ops: tuple[RowOp, ...]
     stored: tuple[Buffer, ...]  # the arguments: the width, then each one's address and stride, then the indices
     indices: tuple[Index, ...]
+    gradient: Buffer | None = None  # what the group's own product makes
+
+    def __repr__(self) -> str:
+        """Spell out all that a kernel depends on, since it is stored under this."""
+        return repr(([_spelt(op) for op in self.ops], self.stored, self.indices, self.gradient))
+
+
+def _spelt(op: RowOp) -> object:
+    if not isinstance(op, Map):
+        return op
+    numbers = {part: number for number, part in enumerate(parts(op.formula))}
+    leaves = (part.value if isinstance(part, Constant) else part for part in numbers if not part.args)
+    return op.out, *leaves, [(part.op, *map(numbers.get, part.args)) for part in numbers]
 
 
 @cache
 def _placeholder(number: int, has_rows: bool, has_units: bool) -> Buffer:
-    return Buffer(f"buffer {number}", NODES if has_rows else 1, _MANY if has_units else 1)
+    return Buffer(
+        f"buffer {number} of {has_rows} rows and {has_units} units", NODES if has_rows else 1, _MANY if has_units else 1
+    )
 
 
 def outline(group: Fused) -> tuple[Outline, list[Buffer], list[Index]]:
@@ -42,7 +57,8 @@ def outline(group: Fused) -> tuple[Outline, list[Buffer], list[Index]]:
         return replace(op, out=names[op.out], source=names[op.source])
 
     stored = [buffer for buffer in buffers if buffer not in group.private]
-    shape = Outline(tuple(map(renamed, group.ops)), tuple(names[b] for b in stored), tuple(indices.values()))
+    gradient = names[group.gradient.out] if group.gradient else None
+    shape = Outline(tuple(map(renamed, group.ops)), tuple(names[b] for b in stored), tuple(indices.values()), gradient)
     return shape, stored, list(indices)
 
 

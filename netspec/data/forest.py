@@ -12,9 +12,10 @@ import numpy as np
 from netspec.data.arrays import distinct_rows
 from netspec.formulas.evaluate import Array
 
-# The rows of Forest.indices. Each set of batch rows has two of its own after these, and the lookups come last.
-PARENT, ERROR_PARENT, SERIAL, LAST, FIRST_OF_SETS = range(5)
-ROOT = -1  # the parent of a node that has none
+# The rows of Forest.indices. Each set of batch rows has three of its own after these, and the lookups come last.
+PARENT, ERROR_PARENT, CHILD, SERIAL, LAST, FIRST_OF_SETS = range(6)
+_MOMENT, _NODE, _ROW, _PER_SET = range(4)
+ROOT = -1  # in place of a parent, a child or a row that is not there
 
 
 class Moments(NamedTuple):
@@ -41,7 +42,7 @@ class Forest(NamedTuple):
 def empty_forest(moments: Moments, capacity: int) -> Forest:
     sets = 1 + len(moments.selected)
     return Forest(
-        indices=np.zeros((FIRST_OF_SETS + 2 * sets + len(moments.lookups), capacity), np.int32),
+        indices=np.zeros((FIRST_OF_SETS + _PER_SET * sets + len(moments.lookups), capacity), np.int32),
         rows=np.zeros(sets, np.int64),
         tick_starts=np.zeros(capacity + 1, np.int64),
         stream=np.zeros(capacity * moments.is_stream, np.int64),
@@ -112,17 +113,20 @@ def grow(forest: Forest, moments: Moments, items: Array, start: int, serial: int
                 node = nodes
                 nodes += 1
                 indices[PARENT, node] = indices[ERROR_PARENT, node] = parent
-                indices[SERIAL, node] = growing[2, slot]
+                indices[CHILD, node], indices[SERIAL, node] = ROOT, growing[2, slot]
+                if parent != ROOT:
+                    indices[CHILD, parent] = node
                 indices[FIRST_OF_SETS, node] = moment
                 if shares:
                     forest.node_of_prefix[moments.prefix[moment]] = node
                 if moments.is_stream:
                     forest.stream[growing[2, slot] - first_serial] = node
             for row_set in range(1, len(rows)):
+                own, row = FIRST_OF_SETS + _PER_SET * row_set, ROOT
                 if moments.selected[row_set - 1, moment]:
-                    indices[FIRST_OF_SETS + 2 * row_set, rows[row_set]] = moment
-                    indices[FIRST_OF_SETS + 2 * row_set + 1, rows[row_set]] = node
-                    rows[row_set] += 1
+                    row = rows[row_set]
+                    indices[own + _MOMENT, row], indices[own + _NODE, row], rows[row_set] = moment, node, row + 1
+                indices[own + _ROW, node] = row
             if moment < forest.last_moments[slot]:
                 growing[0, going_on], growing[1, going_on] = moment + 1, node
                 growing[2, going_on], forest.last_moments[going_on] = growing[2, slot] + 1, forest.last_moments[slot]
@@ -135,6 +139,6 @@ def grow(forest: Forest, moments: Moments, items: Array, start: int, serial: int
     for lookup in range(len(moments.lookups)):
         row_set = moments.lookup_sets[lookup]
         for row in range(rows[row_set]):
-            moment = indices[FIRST_OF_SETS + 2 * row_set, row]
-            indices[FIRST_OF_SETS + 2 * len(rows) + lookup, row] = moments.lookups[lookup, moment]
+            moment = indices[FIRST_OF_SETS + _PER_SET * row_set + _MOMENT, row]
+            indices[FIRST_OF_SETS + _PER_SET * len(rows) + lookup, row] = moments.lookups[lookup, moment]
     return stop, ticks, serial

@@ -18,9 +18,9 @@ from netspec.program.passes.coded_inputs import multiply_codes_once
 from netspec.program.passes.frozen_start import mark_frozen_start
 from netspec.program.passes.fuse import fuse
 from netspec.program.passes.hoist import hoist
-from netspec.program.passes.outer_products import multiply_elementwise
 from netspec.program.passes.sparse_inputs import skip_zeros
 from netspec.program.passes.transposes import transpose_once
+from netspec.program.passes.unshared_nodes import gather_errors, is_sharing_worthwhile
 from netspec.program.program import Contents, Program
 from netspec.program.schedule import needed, schedule
 from netspec.program.scoring import loss_by_unit
@@ -33,10 +33,11 @@ class Passes(Flag):
     """The optimisations. Each changes a program's speed and nothing else, beyond rounding."""
 
     SHARED_PREFIXES = auto()
+    UNSHARED_NODES = auto()
     SPARSE_INPUTS = auto()
     CODED_INPUTS = auto()
-    OUTER_PRODUCTS = auto()
     TRANSPOSES = auto()
+    DOTS = auto()  # an option of TRANSPOSES
     HOIST = auto()
     FROZEN_START = auto()
     FUSE = auto()
@@ -57,6 +58,7 @@ class Task:
     batch: int  # items in one update, or in one run of a test
     counts: Array | None = None  # how many times each item counts
     noise_rows: int = 0  # moments in one run, for which noise is drawn ahead
+    sample: Array | None = None  # the items of one batch, to judge the others by
 
     @property
     def rows(self) -> float:
@@ -85,28 +87,28 @@ def compile_stage(
     """
     forward = _forward(stage, task, passes)
     tape = forward.tape
-    totals = [
-        tape.reduce("summed loss", loss_by_unit(forward, layer, task.counts), (1, 1)) for layer in sorted(stage.targets)
-    ]
-    loss = tape.map("the loss", sum(totals, ZERO))
+    is_unshared = Passes.UNSHARED_NODES in passes and tape.contents.prefix is None
+    by_unit = (loss_by_unit(forward, layer, task.counts, is_unshared) for layer in sorted(stage.targets))
+    loss = tape.map("the loss", sum((tape.reduce("summed loss", losses, (1, 1)) for losses in by_unit), ZERO))
     forward_ops = _forward_ops(tape, task, passes)
 
     learning = task.scope.learning(stage)
+    changing = [forward.weights[link.name] for link in learning]
     counted = list(forward.weights) if stage.optimizer.count_frozen else [link.name for link in learning]
     is_full = stage.bptt == "full" or stage.bptt >= task.items.lengths.max() - 1 > 0
     oldest = None if is_full else min(int(stage.bptt), int(task.items.lengths.max()) - 1)
     found = gradients(tape, forward_ops, loss, [forward.weights[name] for name in counted], oldest)
     by_name = dict(zip(counted, found, strict=True))
     backward_ops = tape.take_ops()
-    if Passes.OUTER_PRODUCTS in passes and task.rows == 1:
-        backward_ops = multiply_elementwise(tape, backward_ops)
+    if is_unshared:
+        backward_ops = gather_errors(tape, backward_ops)
     if Passes.TRANSPOSES in passes:
-        backward_ops = transpose_once(tape, backward_ops, task.rows)
+        phases = forward_ops, backward_ops
+        forward_ops, backward_ops = transpose_once(tape, phases, task.rows, changing, dots=Passes.DOTS in passes)
 
     update = Update(forward, stage.optimizer, learning, by_name, loss)
     observed = {buffer.name: buffer for buffer in (*forward.weights.values(), *update.state)}
     observed |= {gradient_name(name): gradient for name, gradient in by_name.items() if keeps_gradients}
-    changing = [forward.weights[link.name] for link in learning]
     program = _program(forward, (forward_ops, backward_ops, tape.take_ops()), changing, observed | {"the loss": loss})
     repeats = stage.reset and not forward.noise and task.batch == len(task.items)
     program = replace(program, feeds=(update.rate, update.number), loss=loss)
@@ -143,7 +145,13 @@ def _forward(presentation: Presentation, task: Task, passes: Passes) -> ForwardP
         given = [
             items.at_moments(patterns) for patterns in (*clamped, *(items.targets[name] for name in forward.forced))
         ]
-        tape.contents.prefix = shared_prefixes(items.first_moment, given)
+        prefix = shared_prefixes(items.first_moment, given)
+        if (
+            task.sample is None
+            or Passes.UNSHARED_NODES not in passes
+            or is_sharing_worthwhile(items, prefix, task.sample)
+        ):
+            tape.contents.prefix = prefix
     return forward
 
 

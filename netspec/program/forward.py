@@ -75,9 +75,7 @@ class ForwardPass:
             table, rows = self._clamp_table(layer)
             self.tape.emit(Gather(out, table, self.tape.lookup(f"input to {layer}", NODES, rows)))
             return
-        clamp = (
-            self.patterns(f"input to {layer}", self.items.inputs[layer], NODES) if layer in self.items.inputs else None
-        )
+        clamp = self.patterns(f"input to {layer}", self.items.inputs[layer]) if layer in self.items.inputs else None
         y: Expr
         if links[0].is_weighted:
             y = self._compute(layer, links, clamp)
@@ -91,7 +89,7 @@ class ForwardPass:
             self.squashed.pop(layer, None)
         self.tape.assign(out, y)
         if layer in self.forced:
-            target = self.patterns(f"target of {layer}", self.items.targets[layer], NODES)
+            target = self.patterns(f"target of {layer}", self.items.targets[layer])
             self.tape.assign(self.seen[layer], if_known(target, target, out))
 
     def _compute(self, name: str, links: list[Link], clamp: Buffer | None) -> Expr:
@@ -174,9 +172,9 @@ class ForwardPass:
             f"previous {layer}", table, self.tape.lookup(f"previous input to {layer}", NODES, earlier)
         )
 
-    def patterns(self, name: str, patterns: Patterns, rows: Rows) -> Buffer:
+    def patterns(self, name: str, patterns: Patterns, rows: Rows = NODES, has_gaps: bool = True) -> Buffer:
         """Return a binding's vectors for a set of rows, with NaN where there is none."""
         vectors = patterns.vectors if len(patterns.vectors) else np.zeros((1, patterns.vectors.shape[1]))
         table = self.tape.given(f"table of {name}", vectors)
-        fill = self.tape.given(f"no {name}", np.full((1, table.width), np.nan)) if rows == NODES else None
+        fill = self.tape.given(f"no {name}", np.full((1, table.width), np.nan)) if has_gaps else None
         return self.tape.gather(name, table, self.tape.lookup(name, rows, self.items.at_moments(patterns)), fill)

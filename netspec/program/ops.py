@@ -49,6 +49,7 @@ class Index:
 
 PARENT = Index("parent", NODES)
 ERROR_PARENT = Index("parent within the item", NODES)
+CHILD = Index("child within the item", NODES)  # only where no node is shared
 SERIAL = Index("serial number", NODES)
 LAST = Index("last node", 1)
 
@@ -59,6 +60,11 @@ def moment_of(rows: Rows) -> Index:
 
 def node_of(rows: Rows) -> Index:
     return Index("node", rows)
+
+
+def row_of(rows: Rows) -> Index:
+    """Return the inverse of `node_of`, which there is only where no node is shared."""
+    return Index(f"row among the {rows.name}", NODES)
 
 
 def buffers_in(expr: Expr) -> tuple[Buffer, ...]:
@@ -154,6 +160,7 @@ class Fused:
 
     ops: tuple[RowOp, ...]
     private: frozenset[Buffer] = frozenset()  # used nowhere else, so they need never reach memory
+    gradient: Product | None = None  # comes first, and is summed over the batch for each element as it is needed
 
 
 def as_group(work: RowOp | Fused) -> Fused:
@@ -180,4 +187,4 @@ def sums_over_batch(op: Op) -> bool:
 
 
 def crosses_ticks(op: Op) -> bool:
-    return isinstance(op, Gather | Scatter) and op.index in (PARENT, ERROR_PARENT)
+    return isinstance(op, Gather | Scatter) and op.index in (PARENT, ERROR_PARENT, CHILD)

@@ -8,7 +8,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from netspec.formulas.evaluate import Array
-from netspec.program.ops import Buffer, Fused, Index, Op, Rows
+from netspec.program.ops import SERIAL, Buffer, Fused, Gather, Index, Op, Rows
 
 
 class Walk(Enum):
@@ -24,7 +24,8 @@ class Step:
 
     @property
     def ops(self) -> list[Op]:
-        return [op for work in self.work for op in (work.ops if isinstance(work, Fused) else (work,))]
+        each = ((work.gradient, *work.ops) if isinstance(work, Fused) else (work,) for work in self.work)
+        return [op for ops in each for op in ops if op]
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Program:
     @property
     def steps(self) -> tuple[Step, ...]:
         return self.setup, self.prepare, *self.batch, self.finish
+
+    @property
+    def has_noise(self) -> bool:
+        """Without it, a batch that comes again has the same forest."""
+        return any(isinstance(op, Gather) and op.index == SERIAL for op in self.ops())
 
     def ops(self) -> Iterator[Op]:
         return (op for step in self.steps for op in step.ops)

@@ -44,11 +44,11 @@ def schedule(
         else:
             setup.append(op)
     scores = [op for op in (*forward, *backward) if needs_batch(op) and extent(op)[0] != NODES]
-    on_nodes = [op for op in backward if extent(op)[0] == NODES]
+    forward, backward = ([op for op in ops if extent(op)[0] == NODES] for ops in (forward, backward))
     batch = (
-        Step(Walk.FORWARD, tuple(op for op in forward if extent(op)[0] == NODES)),
+        Step(Walk.FORWARD, tuple(op for op in forward if not sums_over_batch(op))),
         Step(Walk.WHOLE, tuple(scores)),
-        Step(Walk.BACKWARD, tuple(op for op in on_nodes if not sums_over_batch(op))),
-        Step(Walk.WHOLE, (*(op for op in on_nodes if sums_over_batch(op)), *carries)),
+        Step(Walk.BACKWARD, tuple(op for op in backward if not sums_over_batch(op))),
+        Step(Walk.WHOLE, (*filter(sums_over_batch, (*forward, *backward)), *carries)),
     )
     return Step(Walk.WHOLE, tuple(setup)), Step(Walk.WHOLE, tuple(prepare)), batch, Step(Walk.WHOLE, (*finish, *update))

@@ -9,18 +9,20 @@ from netspec.formulas.expression import Expr, where, without_slope
 from netspec.formulas.functions import clip, if_known
 from netspec.formulas.losses import LOSSES, Output
 from netspec.program.forward import ForwardPass
-from netspec.program.ops import Buffer, Rows, node_of
+from netspec.program.ops import NODES, Buffer, Rows, node_of
 
 
-def loss_by_unit(forward: ForwardPass, layer: str, counts: Array | None = None) -> Buffer:
+def loss_by_unit(forward: ForwardPass, layer: str, counts: Array | None = None, is_unshared: bool = False) -> Buffer:
     """Return each scored unit's loss. With `counts`, an item's loss counts that many times."""
     tape, presentation, patterns = forward.tape, forward.presentation, forward.items.targets[layer]
-    rows = Rows(f"scores of {layer}")
-    tape.contents.selections[rows] = forward.items.scored(layer)
+    rows, scored = NODES, forward.items.scored(layer)
+    if not (is_unshared and scored.all()):
+        rows = Rows(f"scores of {layer}")
+        tape.contents.selections[rows] = scored
     kind, scale = forward.network.loss(presentation, layer)
     function = LOSSES[kind]
     output = _output(forward, layer, rows, exact_logs=function.needs_probabilities)
-    given = forward.patterns(f"target of {layer}", patterns, rows)
+    given = forward.patterns(f"target of {layer}", patterns, rows, has_gaps=False)
     target: Expr = given
     if presentation.target_radius:
         radius = tape.number("target radius", presentation.target_radius)
@@ -38,9 +40,12 @@ def loss_by_unit(forward: ForwardPass, layer: str, counts: Array | None = None) 
 
 
 def _output(forward: ForwardPass, layer: str, rows: Rows, exact_logs: bool) -> Output:
+    def scored(name: str, buffer: Buffer) -> Buffer:
+        return buffer if rows == NODES else forward.tape.gather(f"scored {name}", buffer, node_of(rows))
+
     squashed, activation = forward.squashed.get(layer), forward.network.layers[layer].activation.function
     if not (exact_logs and squashed and activation.log):
-        return Output(forward.tape.gather(f"scored {layer}", forward.activations[layer], node_of(rows)))
-    net = forward.tape.gather(f"scored net input to {layer}", squashed.net, node_of(rows))
+        return Output(scored(layer, forward.activations[layer]))
+    net = scored(f"net input to {layer}", squashed.net)
     log_complement = activation.log_complement(net) if activation.log_complement else None
     return Output(activation.function(net, **squashed.parameters), activation.log(net), log_complement)

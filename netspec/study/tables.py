@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TextIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 from pydantic_core import to_json
@@ -108,58 +108,60 @@ def block_length(block: Block) -> int:
 
 
 @lru_cache(maxsize=1 << 16)
-def _field(label: str) -> str:
+def _field(label: str) -> bytes:
     """Return a text as a CSV file has it. One that a spreadsheet would run gets the apostrophe that it would use."""
     line = io.StringIO()
     is_formula = label[:1] in tuple("=+-@\t\r") and not NUMBER.fullmatch(label)
     csv.writer(line).writerow([f"'{label}" if is_formula else label, ""])
-    return line.getvalue().removesuffix(",\r\n")
+    return line.getvalue().removesuffix(",\r\n").encode()
 
 
-def _cells(name: str, column: Any) -> str | list[str]:
-    """Return a text for each row, or one for them all."""
+def _pattern(name: str, column: Any) -> tuple[bytes, list[Any] | None]:
+    """Return a column's part of a row's `%` pattern and, if it varies, what fills that in each row."""
     if not isinstance(column, np.ndarray):
         is_blank = column is None or (isinstance(column, float) and math.isnan(column))
-        return "" if is_blank else _field(str(column))
+        return b"" if is_blank else _field(str(column)).replace(b"%", b"%%"), None
     if column.dtype == object:
-        return list(map(_field, column.tolist()))
+        return b"%b", list(map(_field, column.tolist()))
     if name not in (*OPTIONAL_COUNTS, "severity"):
-        return _numerals(column)
+        return b"%d", column.tolist()
     levels, which = np.unique(column, return_inverse=True)
     is_blank = np.isnan(levels) if name == "severity" else levels == BLANK
-    return np.where(is_blank, "", np.array(_numerals(levels), object))[which].tolist()
+    return b"%b", np.where(is_blank, b"", np.array(_numerals(levels).split(b","), object))[which].tolist()
 
 
-def _numerals(numbers: Array) -> list[str]:
-    """Return the shortest texts that read back exactly. pydantic's writer finds them ten times as fast as Python's."""
+def _numerals(numbers: Array) -> bytes:
+    """Return the shortest texts that read back exactly, between commas. pydantic is ten times as fast as `str`."""
     if not np.isfinite(numbers).all():
-        return list(map(str, numbers.tolist()))
-    return to_json(numbers.tolist())[1:-1].decode().split(",")
+        return ",".join(map(str, numbers.tolist())).encode()
+    return to_json(numbers.tolist())[1:-1]
 
 
 class CsvTable:
-    """A small network makes an update in less time than `csv` takes to write its row, so rows are joined here."""
+    """A small network makes an update in less time than `csv` takes to write its row, so rows are joined here.
 
-    def __init__(self, file: TextIO, header: Sequence[str]) -> None:
+    A block of several rows has its real numbers in the last column.
+    """
+
+    def __init__(self, file: BinaryIO, header: Sequence[str]) -> None:
         self._header, self._file = header, file
-        file.write(",".join(map(_field, header)) + "\n")
+        file.write(b",".join(map(_field, header)) + b"\n")
 
     def add(self, block: Block) -> None:
-        row, varying = [""], {}  # the texts that all rows have, with a gap between them for each one that varies
-        for name in self._header:
-            if isinstance(cells := _cells(name, block.get(name)), str):
-                row[-1] += f"{cells},"
-            else:
-                varying[len(row)] = cells
-                row += ["", ","]
-        row[-1] = row[-1].removesuffix(",") + "\n"
-        texts = row * block_length(block)
-        for gap, cells in varying.items():
-            texts[gap :: len(row)] = cells
-        self._file.write("".join(texts))
+        *names, last = self._header
+        patterns, columns = zip(*(_pattern(name, block.get(name)) for name in names), strict=True)
+        start, varying = b",".join(patterns) + b",", [column for column in columns if column is not None]
+        if isinstance(ending := block.get(last), np.ndarray):
+            rest = _numerals(ending).replace(b",", b"\n" + start)
+        else:
+            rest = _pattern(last, ending)[0]
+        cells: list[Any] = [None] * (len(varying) * block_length(block))
+        for place, column in enumerate(varying):
+            cells[place :: len(varying)] = column
+        self._file.write(b"".join([start, rest, b"\n"]) % tuple(cells))
 
 
 @contextmanager
 def csv_table(path: Path, header: Sequence[str]) -> Iterator[CsvTable]:
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with replacing(path) as partial, partial.open("wb") as file:
         yield CsvTable(file, header)

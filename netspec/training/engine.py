@@ -15,14 +15,17 @@ from netspec.program.program import Contents, Program
 class Backend(NamedTuple):
     module: str  # imported on first use, so that checking a spec never loads a compiler
     machine: str
+    passes: Passes = ALL_PASSES  # those that suit it
     is_gpu: bool = False
     seconds_per_run: float = 0.1  # between looks at the clock, the progress bar and Ctrl-C
 
 
 BACKENDS = {
     "numpy": Backend("netspec.backends.cpu.machine", "CpuMachine"),
-    "cupy": Backend("netspec.backends.cuda.machine", "CudaMachine", is_gpu=True, seconds_per_run=0.5),
-    "reference": Backend("netspec.backends.reference", "ReferenceMachine"),
+    "cupy": Backend(
+        "netspec.backends.cuda.machine", "CudaMachine", ALL_PASSES & ~Passes.DOTS, is_gpu=True, seconds_per_run=0.5
+    ),
+    "reference": Backend("netspec.backends.reference", "ReferenceMachine", NO_PASSES),
 }
 DTYPES = ("float32", "float64")
 
@@ -40,7 +43,7 @@ class Engine:
         for option, value, known in (("backend", backend, BACKENDS), ("dtype", dtype, DTYPES)):
             if value not in known:
                 raise InputError(unknown(option, str(value), known), Position(f"--{option}"))
-        return Engine(backend, dtype, NO_PASSES if backend == "reference" else ALL_PASSES)
+        return Engine(backend, dtype, BACKENDS[backend].passes)
 
     @property
     def traits(self) -> Backend:

@@ -71,7 +71,7 @@ class LossProbe:
         scored_items = np.flatnonzero(np.add.reduceat(is_scored, plan.items.first_moment[:-1]))
         self._batch = self._random.permutation(scored_items)[:_ITEMS]
         moments = int(plan.items.lengths[self._batch].sum())
-        task = Task(plan.scope, plan.items, connections, len(self._batch), plan.order.counts, moments)
+        task = Task(plan.scope, plan.items, connections, len(self._batch), plan.order.counts, moments, self._batch)
         self._machine = engine.load(
             *compile_stage(plan.stage, task, engine.passes, keeps_gradients=True), len(self._batch)
         )

@@ -30,7 +30,8 @@ class Trainer:
         batch, moments = plan.order.batch, plan.order.batch * int(plan.items.lengths.max())
         noisy_units = sum(map(plan.scope.network.size, self._noise.sds))
         self._most_at_once = max(1, _NUMBERS_AHEAD // max(batch, moments * noisy_units))
-        task = Task(plan.scope, plan.items, connections, batch, plan.order.counts, self._most_at_once * moments)
+        noise_rows, sample = self._most_at_once * moments, plan.order.batches(0, 1)[0]
+        task = Task(plan.scope, plan.items, connections, batch, plan.order.counts, noise_rows, sample)
         program, contents = compile_stage(plan.stage, task, engine.passes, keeps_gradients)
         self.machine = engine.load(program, contents, batch)
         self._learning = [str(link.name) for link in plan.scope.learning(plan.stage)]

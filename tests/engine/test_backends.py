@@ -8,13 +8,13 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import netspec
-from netspec.backends.cpu import calls, stretches
+from netspec.backends.cpu import calls, memory, stretches
 from netspec.backends.cpu.machine import _Trials
 from netspec.backends.machine import Run
 from netspec.formulas.optimizers import OPTIMIZERS
 from netspec.program.compile import ALL_PASSES, Passes, Task, compile_stage
-from netspec.program.ops import Fused, Gather, Product, SparseProduct, Transpose
-from netspec.program.passes import outer_products, transposes
+from netspec.program.ops import Fused, Gather, Product, Scatter, SparseProduct, Transpose
+from netspec.program.passes import transposes
 from netspec.program.program import Walk
 from netspec.training.engine import Engine
 from netspec.training.weights import initial_connections
@@ -58,7 +58,8 @@ def test_each_backend_matches_the_reference_update_by_update_under_any_optimizer
 @given(ANY_DOCUMENT)
 def test_each_pass_alone_changes_nothing(only, document):
     backend = "numpy" if only in Passes.FUSE | Passes.FROZEN_START else "reference"  # which ignores those two
-    assert_same_course(record_of(document, Engine(backend, "float64", only)), record_of(document, REFERENCE))
+    passes = only | Passes.TRANSPOSES if only is Passes.DOTS else only
+    assert_same_course(record_of(document, Engine(backend, "float64", passes)), record_of(document, REFERENCE))
 
 
 @settings(max_examples=settings().max_examples // 2)
@@ -76,9 +77,7 @@ def test_the_passes_for_single_rows_and_frozen_layers_match_the_reference(exact,
     else:
         stage |= {"batch": "all", "order": "ordered", "reset": True, "freeze": ["h0"]}
     assume(is_trainable(document))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(outer_products, "_SMALLEST_MATRIX", 1)
-        assert_same_course(record_of(document, exact), record_of(document, REFERENCE))
+    assert_same_course(record_of(document, exact), record_of(document, REFERENCE))
 
 
 @given(ANY_DOCUMENT, st.sampled_from(Passes))
@@ -159,9 +158,27 @@ def test_layers_wider_than_a_block_match_the_reference(exact, sizes, batch):
     assert_same_course(record_of(spec, unshared), record_of(spec, REFERENCE))
 
 
+@settings(max_examples=2 * settings().max_examples)
+@given(st.tuples(*[st.integers(1, 150)] * 3), st.integers(1, 40), st.sampled_from(["float32", "float64"]))
+def test_numpy_kernels_of_any_shape_match_the_reference_whatever_the_padding_holds(sizes, batch, dtype):
+    def poisoned(*arguments):
+        arrays = allocate(*arguments)
+        next(iter(arrays.values())).base.fill(255)  # which is NaN
+        for buffer, array in arrays.items():
+            array[...] = np.nan if buffer.is_batched else 0
+        return arrays
+
+    allocate, spec = memory.allocate, dense(sizes, batch)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(memory, "allocate", poisoned)
+        found = record_of(spec, Engine("numpy", dtype, ALL_PASSES & ~Passes.SHARED_PREFIXES))
+    assert_same_course(found, record_of(spec, REFERENCE), tolerance=1e-5 if dtype == "float32" else 1e-9)
+
+
 def _compiled(plan, passes=ALL_PASSES, stage="learn"):
     stage = plan.stages[stage]
-    task = Task(stage.scope, stage.items, initial_connections(plan.network, plan.seed, "float64"), stage.order.batch)
+    connections = initial_connections(plan.network, plan.seed, "float64")
+    task = Task(stage.scope, stage.items, connections, stage.order.batch, sample=stage.order.batches(0, 1)[0])
     return compile_stage(stage.stage, task, passes)
 
 
@@ -205,11 +222,12 @@ def test_the_passes_for_special_batches_apply_to_the_models_that_have_them():
     online, whole = plan_of(netspec.load("elman")), plan_of(netspec.load("ei"))
 
     def signs(passes):
-        (stream, _), (frozen, _) = _compiled(online, passes, "predict"), _compiled(whole, passes, "read")
+        (frozen, contents), stream = _compiled(whole, passes, "read"), _compiled(online, passes, "predict")
         return [
-            any(isinstance(op, Product) and op.transpose_a for op in stream.ops()),
-            any(isinstance(op, Transpose) for op in frozen.finish.ops),
+            any(isinstance(op, Product) for op in Engine().load(*stream, batch=1).program.finish.ops),
+            any(isinstance(op, Product) and op.transpose_b and op.out.name.startswith("sent") for op in frozen.ops()),
+            contents.prefix is None and not any(isinstance(op, Scatter) for op in frozen.ops()),
             frozen.frozen_steps > 0,
         ]
 
-    assert (signs(ALL_PASSES), signs(Passes.HOIST)) == ([False, True, True], [True, False, False])
+    assert (signs(ALL_PASSES), signs(Passes.HOIST | Passes.SHARED_PREFIXES)) == ([True] * 4, [False] * 4)

@@ -48,6 +48,10 @@ def test_the_kernels_for_narrower_vectors_pass_the_conformance_suite(tmp_path, f
     if "avx2" not in flags:
         pytest.skip("needs an x86 processor with AVX2")
     older = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    tests = [f"{ROOT}/tests/engine", "-k", "numpy and (backend_matches or float32_gives or last_place or wider_than)"]
+    tests = [
+        f"{ROOT}/tests/engine",
+        "-k",
+        "numpy and (backend_matches or float32_gives or last_place or wider_than or any_shape)",
+    ]
     with process("-m", "pytest", "-n0", "-p", "no:cacheprovider", *tests, **older) as child:
         assert child.wait() == 0

@@ -208,4 +208,4 @@ def _optimizer(draw, kinds):
 
 
 # Widths on both sides of the vector sizes, where the CPU kernels change course.
-WIDE = st.sampled_from([1, 2, 7, 8, 9, 16, 17, 33, 70])
+WIDE = st.sampled_from([1, 2, 7, 8, 9, 16, 17, 20, 33, 70])

@@ -55,6 +55,7 @@ class Assembly:
             calls=np.array(list(itertools.chain(*calls)), np.int64).reshape(-1, 7),
             steps=np.column_stack([[walk.value for walk, _ in steps], starts[:-1], starts[1:]]),
             frozen_steps=len(frozen),
+            has_noise=program.has_noise,
             feeds=np.array([machine.arrays[feed].ctypes.data for feed in program.feeds], np.int64),
             loss=0 if program.loss is None else machine.arrays[program.loss].ctypes.data,
             is_single_precision=machine.dtype.itemsize == 4,

@@ -7,8 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netspec.backends.cpu import jit, memory, products
-from netspec.backends.cpu.rowwise import chain_kernel, rowwise_kernel
+from netspec.backends.cpu import memory
+from netspec.backends.cpu.kernels import jit
+from netspec.backends.cpu.kernels.blas import blas_gemm, blas_kernel
+from netspec.backends.cpu.kernels.dots import dots_kernel
+from netspec.backends.cpu.kernels.products import panels, tiled_kernels
+from netspec.backends.cpu.kernels.rowwise import chain_kernel, rowwise_kernel
+from netspec.backends.cpu.kernels.sparse import sparse_kernel
+from netspec.backends.cpu.kernels.transposes import transpose_kernel
 from netspec.backends.cpu.stretches import sums_rows
 from netspec.backends.machine import Machine
 from netspec.backends.outline import is_repeated, outline
@@ -59,7 +65,7 @@ def _spans(total: int, count: int, grain: int = 1) -> list[tuple[int, int]]:
 
 
 def goes_to_blas(op: Op, rows: int) -> bool:
-    return isinstance(op, Product) and (op.transpose_b or suits_blas(op, rows))
+    return isinstance(op, Product) and suits_blas(op, rows)
 
 
 class Calls:
@@ -68,6 +74,9 @@ class Calls:
     def __init__(self, machine: Machine) -> None:
         # The machine holds this, and a cycle would keep its memory until the garbage collector came by.
         self._machine, self._dtype = weakref.proxy(machine), machine.dtype
+        # Sizes choose among these, so all are made at once, and no change of size compiles.
+        self._tiled, self._dots = tiled_kernels(self._dtype), dots_kernel(self._dtype)
+        self._transpose = transpose_kernel(self._dtype)
         self._held: list[Array] = []
         self._turns = 1  # that the rows of the step in hand are spread over
         self.threads = 1  # as many as the largest operation so far can use
@@ -107,7 +116,7 @@ class Calls:
                     calls.append(self._sparse_product(work))
                 case Transpose():
                     arguments = (*self._memory(work.source), *self._memory(work.out), work.source.width)
-                    call = Call(products.transpose_kernel(self._dtype), arguments, work.source.rows)
+                    call = Call(self._transpose, arguments, work.source.rows)
                     count = self._piece_count(call.rows, work.source.width * 2 * _MULTIPLICATIONS_PER_ELEMENT)
                     calls.append(_by_rows(call, count))
                 case _:
@@ -130,12 +139,17 @@ class Calls:
             for buffer in buffers:
                 address = self._address(buffer) + first * size * (buffer.width > 1)
                 arguments += [address, 0 if is_repeated(buffer, group) else self._stride(buffer)]
-            return Call(rowwise_kernel(shape, self._dtype), [*arguments, *map(self._index, indices)], rows)
+            arguments += map(self._index, indices)
+            if product := group.gradient:
+                count = self._machine.forest.rows[self._machine.row_sets.index(product.a.rows) :]
+                arguments += [*self._memory(product.a), *self._memory(product.b), count.ctypes.data]
+            return Call(rowwise_kernel(shape, self._dtype), arguments, rows)
 
         sums_down = any(map(sums_rows, group.ops))
         if threads == 1 or (sums_down and any(isinstance(op, Reduce) and op.out.width == 1 for op in group.ops)):
             return [call(0, width)]
-        count = self._piece_count(rows, width * len(buffers) * _MULTIPLICATIONS_PER_ELEMENT)
+        terms = self._machine.capacity if group.gradient else 0
+        count = self._piece_count(rows, width * (len(buffers) * _MULTIPLICATIONS_PER_ELEMENT + terms))
         if sums_down:
             return [call(*span) for span in _spans(width, count, memory.CACHE_LINE // size)]
         return _by_rows(call(0, width), count)
@@ -154,22 +168,25 @@ class Calls:
             return [a, *a_steps, b, self._stride(op.b), c, self._stride(op.out), a_units[1], *flags]
 
         if goes_to_blas(op, self._machine.capacity):
-            last = [*(self._stride(buffer) // size for buffer in (op.a, op.b, op.out)), products.blas_gemm(self._dtype)]
-            kernel = products.blas_kernel(op.transpose_a, op.transpose_b, self._dtype)
+            last = [*(self._stride(buffer) // size for buffer in (op.a, op.b, op.out)), blas_gemm(self._dtype)]
+            kernel = blas_kernel(op.transpose_a, op.transpose_b, self._dtype)
             spans = _spans(op.out.width, -(-op.out.width // _BLAS_COLUMNS), memory.CACHE_LINE // size)
             return [[Call(kernel, [*arguments(first), columns, *last], rows) for first, columns in spans]]
-        is_tall = self._usual(op.out.rows) >= _ROWS_FOR_A_PIECE * count
+        usual_rows = self._usual(op.out.rows)
+        if op.transpose_b:
+            spans = _spans(op.out.width, count, memory.CACHE_LINE // size)
+            return [[Call(self._dots, [*arguments(first), columns], rows) for first, columns in spans]]
         pieces, column = [], 0
-        for width, panels in products.panels(-(-op.out.width * size // vector_bytes)):
-            kernel, columns = products.tiled_kernels(self._dtype)[width], width * vector_bytes // size
-            if not is_tall:
-                spans = _spans(panels, count)
+        for panel, many in panels(op.out.width * size, usual_rows):
+            kernel, columns = self._tiled[panel], panel.vectors * vector_bytes // size
+            if usual_rows < _ROWS_FOR_A_PIECE * count:
+                spans = _spans(many, count)
                 pieces += [Call(kernel, [*arguments(column + first * columns), n], rows) for first, n in spans]
             elif op.transpose_a:
-                pieces += [Call(kernel, [*arguments(column, span), panels], rows) for span in _spans(op.a.width, count)]
+                pieces += [Call(kernel, [*arguments(column, span), many], rows) for span in _spans(op.a.width, count)]
             else:
-                pieces += _by_rows(Call(kernel, [*arguments(column), panels], rows), count)
-            column += panels * columns
+                pieces += _by_rows(Call(kernel, [*arguments(column), many], rows), count)
+            column += many * columns
         return [pieces] if count > 1 else [[piece] for piece in pieces]
 
     def _sparse_product(self, op: SparseProduct) -> Pieces:
@@ -177,7 +194,7 @@ class Calls:
         table = [*map(self.hold, (starts.astype(np.int64), columns.astype(np.int64), values.astype(self._dtype)))]
         batch, weights = (op.source, op.out) if op.transposed else (op.out, op.source)
         count = self._piece_count(batch.rows, batch.width * len(columns) / len(starts) * _MULTIPLICATIONS_PER_ELEMENT)
-        kernel, size = products.sparse_kernel(op.transposed, self._dtype), self._dtype.itemsize
+        kernel, size = sparse_kernel(op.transposed, self._dtype), self._dtype.itemsize
 
         def call(first: int, units: int) -> Call:
             both = [word for b in (batch, weights) for word in (self._address(b) + first * size, self._stride(b))]

@@ -6,7 +6,7 @@ import numba
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from netspec.backends.cpu import jit
+from netspec.backends.cpu.kernels import jit
 
 
 @intrinsic

@@ -17,11 +17,15 @@ from netspec.backends.cpu.runner import BOARD_WORDS, IS_OVER, compiled_run
 from netspec.backends.machine import Machine, Run
 from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer
+from netspec.program.passes.late_gradients import fuse_gradients_with_updates
+from netspec.program.program import Program
 
 # Fixed, not probed, so that where a batch is split (and so its rounding) is the same on every machine of a cluster.
-_CACHE_BYTES = 4_000_000
+_CACHE_BYTES = 1_000_000
 _MOST_BYTES = 500_000_000
-_FEWEST_ITEMS = 256  # smaller parts would share fewer prefixes, and their products wait longer for weights
+_FEWEST_ITEMS = 96  # in a part; the products of smaller ones would wait longer for weights
+_FEWEST_SHARING_ITEMS = 256  # smaller parts would share fewer prefixes
+_FEW_ROWS = 32  # with more, a gradient's arithmetic dwarfs its trip to memory, and is quicker as a product
 
 
 class _Trials:
@@ -46,9 +50,13 @@ class CpuMachine(Machine):
     def items_at_once(self, batch: int) -> int:
         """Run a batch in parts that stay in cache, unless reading the weights again for each would cost more."""
         sizes = {buffer: memory.row_bytes(buffer, self.dtype) for buffer in self.program.stored_buffers()}
-        per_item = self.longest * sum(size for buffer, size in sizes.items() if buffer.is_batched)
+        per_item = self.longest * max(1, sum(size for buffer, size in sizes.items() if buffer.is_batched))
         weights = sum(sizes[op.out] * self.most_rows(op.out.rows) for op in self.program.finish.ops if op.out in sizes)
-        return min(max(_FEWEST_ITEMS, max(_CACHE_BYTES, 8 * weights) // per_item), _MOST_BYTES // per_item)
+        fewest = _FEWEST_ITEMS if self.contents.prefix is None else _FEWEST_SHARING_ITEMS
+        return min(max(fewest, max(_CACHE_BYTES, 2 * weights) // per_item), _MOST_BYTES // per_item)
+
+    def for_one_part(self) -> Program:
+        return fuse_gradients_with_updates(self.program) if self.capacity <= _FEW_ROWS else self.program
 
     def allocate(self) -> dict[Buffer, Array]:
         rows = {buffer: self.most_rows(buffer.rows) for buffer in self.program.stored_buffers()}

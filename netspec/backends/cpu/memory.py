@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from netspec.backends.cpu import jit
-from netspec.backends.cpu.stretches import stretches
+from netspec.backends.cpu.kernels import jit
+from netspec.backends.cpu.lives import lives_of
 from netspec.data.arrays import round_up
 from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer, Scatter, Transpose
@@ -28,11 +28,13 @@ def allocate(program: Program, rows: Mapping[Buffer, int], dtype: np.dtype[Any])
     lanes = jit.vector_registers()[0] // dtype.itemsize
     scattered = {op.out for op in program.ops() if isinstance(op, Scatter)}
     squared = {buffer for op in program.ops() if isinstance(op, Transpose) for buffer in (op.out, op.source)}
-    lives, in_one_chain = _lives(program)
+    lives, in_one_chain, hosts = lives_of(program)
     strides = {buffer: 0 if buffer in in_one_chain else row_bytes(buffer, dtype) for buffer in rows}
     offsets: dict[Buffer, int] = {}
     taken: list[tuple[int, int, range]] = []
-    for buffer in sorted(rows, key=lambda buffer: -strides[buffer] * buffer.is_batched):
+    for buffer in sorted(
+        (buffer for buffer in rows if buffer not in hosts), key=lambda buffer: -strides[buffer] * buffer.is_batched
+    ):
         spare = round_up(strides[buffer] * (buffer in scattered), CACHE_LINE)  # a row before the first, for index -1
         count = round_up(rows[buffer], lanes) if buffer in squared else rows[buffer]
         size = round_up(spare + max(strides[buffer] * count, row_bytes(buffer, dtype)), CACHE_LINE)
@@ -42,6 +44,7 @@ def allocate(program: Program, rows: Mapping[Buffer, int], dtype: np.dtype[Any])
                 start = max(start, high)
         bisect.insort(taken, (start, start + size, life), key=lambda span: span[0])
         offsets[buffer] = start + spare
+    offsets |= {buffer: offsets[host] for buffer, host in hosts.items()}
     block = np.zeros(max(high for _, high, _ in taken) + CACHE_LINE, np.uint8)
     start = -block.ctypes.data % CACHE_LINE
     return {
@@ -50,16 +53,3 @@ def allocate(program: Program, rows: Mapping[Buffer, int], dtype: np.dtype[Any])
         )
         for buffer, count in rows.items()
     }
-
-
-def _lives(program: Program) -> tuple[dict[Buffer, range], set[Buffer]]:
-    """Return the stretches through which each batched buffer is needed, and those of which a chain needs just a row."""
-    every = [stretch for step in program.batch for stretch in stretches(step)]
-    lives: dict[Buffer, range] = {}
-    for number, stretch in enumerate(every):
-        for buffer in (buffer for op in stretch.step.ops for buffer in (*op.reads, op.out) if buffer.is_batched):
-            lives[buffer] = range(lives[buffer].start if buffer in lives else number, number + 1)
-    frozen = [op.out for step in program.batch[: program.frozen_steps] for op in step.ops]
-    for buffer in (*program.observed.values(), *frozen):
-        lives.pop(buffer, None)
-    return lives, {buffer for buffer, life in lives.items() if len(life) == 1 and every[life.start].is_chain}

@@ -31,6 +31,7 @@ class Code(NamedTuple):
     calls: Array
     steps: Array  # per step: its walk, its first call, and the end of its calls. Setup and prepare come first.
     frozen_steps: int  # of those that follow them
+    has_noise: bool
     feeds: Array  # addresses
     loss: int  # an address
     is_single_precision: bool
@@ -60,7 +61,7 @@ def _work_until(code: Code, board: Array, place: int, value: int) -> None:
             call(code.give_way, 0, 0, 0, 0)
 
 
-@register_jitable(_nrt=False)
+@register_jitable(_nrt=False, forceinline=True)
 def _walk(code: Code, step: int, forest: Forest, ticks: int, is_first_part: bool, board: Array) -> None:
     calls, walk = code.calls, code.steps[step, 0]
     for turn in range(1 if walk == _WHOLE else turns(forest, ticks, walk == _FORWARD)):
@@ -81,7 +82,7 @@ def _walk(code: Code, step: int, forest: Forest, ticks: int, is_first_part: bool
             at += pieces
 
 
-@register_jitable(_nrt=False)
+@register_jitable(_nrt=False, forceinline=True)
 def _are_equal(a: Array, b: Array) -> bool:
     place = 0
     while place < len(a) and a[place] == b[place]:
@@ -118,7 +119,7 @@ def _define_run(forest_source: str) -> Callable[..., int]:
                 is_reused = is_reusable and _are_equal(batches[done], batches[done - 1])
                 if not is_reused:
                     stop, ticks, serial = grow(forest, moments, batches[done], start, serial)
-                    is_reusable = stop - start == batches.shape[1] and len(moments.prefix) > 0  # one part, no noise
+                    is_reusable = stop - start == batches.shape[1] and not code.has_noise
                 for step in range(2 + code.frozen_steps * is_reused, finish):
                     _walk(code, step, forest, ticks, start == 0, board)
                 start = stop
@@ -139,5 +140,5 @@ def _define_run(forest_source: str) -> Callable[..., int]:
 def compiled_run() -> Callable[..., int]:
     whole, table, real = np.zeros(1, np.int64), np.zeros((1, 1), np.int64), np.zeros((1, 1))
     return compiled_over_forests(
-        _define_run, Code(table, table, 0, whole, 0, True, 0), real, 0.0, real[0], whole, False
+        _define_run, Code(table, table, 0, False, whole, 0, True, 0), real, 0.0, real[0], whole, False
     )

@@ -52,6 +52,7 @@ class Code:
         self.listings = list(self._listings)
 
         program = machine.program
+        self.has_noise = program.has_noise
         feeds = [device.address(machine.arrays[feed]) for feed in program.feeds]
         loss = 0 if program.loss is None else device.address(machine.arrays[program.loss])
         table = [len(steps), program.frozen_steps, loss, len(feeds), _CODE_WORDS, _CODE_WORDS + len(feeds), *feeds]

@@ -13,7 +13,6 @@ from netspec.backends.cuda.render import THREADS
 from netspec.backends.machine import Run
 from netspec.data.arrays import starts_of_pieces
 from netspec.formulas.evaluate import Array
-from netspec.program.ops import SERIAL
 
 _JOB_WORDS = 16
 _TABLE_WORDS = 1 << 25  # at most, in one launch, unless single updates take more
@@ -25,8 +24,7 @@ class Entrant:
     def __init__(self, run: Run, code: Code, most_blocks: int) -> None:
         self.run, self.code, self.most_blocks = run, code, most_blocks
         machine, self._batches = run.machine, np.ascontiguousarray(run.batches, np.int32)
-        has_noise = any(listing.index_number == machine.index_numbers[SERIAL] for listing in code.listings)
-        self.repeats = not has_noise and bool((self._batches == self._batches[0]).all())  # so one table serves all
+        self.repeats = not code.has_noise and bool((self._batches == self._batches[0]).all())  # one table serves all
         parts = math.ceil(self._batches.shape[1] / (machine.capacity // machine.longest))
         if len(self._batches) == 1:  # a test's batch is cut to fit by moments, so counting items would overstate it
             moments = np.diff(machine.moments.first)[self._batches[0]].sum()

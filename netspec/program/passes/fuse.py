@@ -47,15 +47,20 @@ class _Grouping:
     def groups(self) -> list[list[Op]]:
         groups = []
         while self.waiting:
-            # Products go as early as they can, so that all the work on their results can join one group.
-            products = (op for op in self.waiting if not isinstance(op, _ROW_OPS) and self.before[op] <= self.done)
-            group = [next(products, self.waiting[0])]
+            early = (op for op in self.waiting if self._goes_early(op) and self.before[op] <= self.done)
+            group = [next(early, self.waiting[0])]
             if isinstance(group[0], _ROW_OPS):
                 self._grow(group)
             self.done.update(group)
             self.waiting = [op for op in self.waiting if op not in self.done]
             groups.append(group)
         return groups
+
+    def _goes_early(self, op: Op) -> bool:
+        """Tell what cannot join its readers. Done first, it lets all the work on its result be one group."""
+        if isinstance(op, Gather) and op.out.width == 1:
+            return any(isinstance(o, Map) and o.out.width > 1 and op.out in o.reads for o in self.waiting)
+        return not isinstance(op, _ROW_OPS)
 
     def _grow(self, group: list[Op]) -> None:
         shape = extent(group[0])

@@ -3,22 +3,36 @@
 Output layers, held inputs and the stretches between two recurrent layers then become one large operation each.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import networkx as nx
 
-from netspec.program.ops import Gather, Map, Op, crosses_ticks
+from netspec.program.ops import NODES, Gather, Map, Op, crosses_ticks, sums_over_batch
 from netspec.program.program import Program, Step, Walk
 
 
 def hoist(program: Program) -> Program:
+    pieces = [piece for step in program.batch for piece in ([step] if step.walk is Walk.WHOLE else _split(step))]
     steps: list[Step] = []
-    for step in program.batch:
-        for piece in [step] if step.walk is Walk.WHOLE else _split(step):
-            if steps and steps[-1].walk is piece.walk is Walk.WHOLE:
-                piece = Step(Walk.WHOLE, steps.pop().work + piece.work)
-            steps.append(piece)
+    for piece in _with_sums_early(pieces):
+        if steps and steps[-1].walk is piece.walk is Walk.WHOLE:
+            piece = Step(Walk.WHOLE, steps.pop().work + piece.work)
+        steps.append(piece)
     return replace(program, batch=tuple(steps))
+
+
+def _with_sums_early(pieces: list[Step]) -> Iterator[Step]:
+    """Take each sum over the batch as soon as its terms are made, while they are in cache or even in registers."""
+    *others, last = pieces
+    to_come, waiting = {op.out for piece in others for op in piece.ops}, last.ops
+    for piece in others:
+        yield piece
+        to_come -= {op.out for op in piece.ops}
+        ready = [op for op in waiting if sums_over_batch(op) and to_come.isdisjoint(op.reads)]
+        waiting = [op for op in waiting if op not in ready]
+        yield from [Step(Walk.WHOLE, tuple(ready))] * bool(ready)
+    yield Step(Walk.WHOLE, tuple(waiting))
 
 
 def _split(step: Step) -> list[Step]:
@@ -41,4 +55,4 @@ def _split(step: Step) -> list[Step]:
 
 
 def _is_lookup(op: Op) -> bool:
-    return isinstance(op, Gather) and not op.source.is_batched
+    return isinstance(op, Gather) and op.source.rows != NODES

@@ -4,15 +4,20 @@ import contextlib
 import hashlib
 import os
 import threading
-from functools import cache
+from collections.abc import Callable
+from functools import cache, wraps
 from pathlib import Path
+from typing import ParamSpec, cast
 
 import llvmlite
 import llvmlite.binding as llvm
+from llvmlite import ir
 
 from netspec.backends.compiling import cache_folder
 from netspec.files import write_bytes
 
+ENTRY = "kernel"  # the name of the function in a module
+P = ParamSpec("P")
 _lock = threading.Lock()
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
@@ -49,19 +54,35 @@ def _engine() -> llvm.ExecutionEngine:
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
 
 
-def load(source: str, function: str) -> int:
-    """Return the address of a function, given as the text of an LLVM module."""
-    with _lock:
-        return _load(source, function)
+def compiled(build: Callable[P, ir.Module]) -> Callable[P, int]:
+    """Turn a function that builds a module into one that returns the address of its kernel.
+
+    The code is stored under the `repr` of the arguments, so that later runs do not even build it.
+    """
+
+    @wraps(build)
+    def address(*arguments: P.args, **options: P.kwargs) -> int:
+        recipe = build.__qualname__, arguments, options, _generators(), _processor(), llvmlite.__version__
+        name = "kernel_" + hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
+        with _lock:
+            return _engine().get_function_address(name) or _load(name, lambda: build(*arguments, **options))
+
+    return cast(Callable[P, int], cache(address))
 
 
 @cache
-def _load(source: str, function: str) -> int:
-    name = "kernel_" + hashlib.sha256(repr((source, _processor(), llvmlite.__version__)).encode()).hexdigest()[:32]
+def _generators() -> str:
+    """Return a digest of all the source that a kernel's code could depend on."""
+    root = Path(__file__).parents[3]
+    files = sorted(file for package in ("formulas", "program", "backends") for file in (root / package).rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def _load(name: str, build: Callable[[], ir.Module]) -> int:
     path = cache_folder() / f"{name}.bin"
     code = _read(path)
     if code is None:
-        code = _compile(source.replace(f'@"{function}"', f'@"{name}"'))
+        code = _compile(str(build()).replace(f'@"{ENTRY}"', f'@"{name}"'))
         with contextlib.suppress(OSError):  # without a cache that can be written to, each run compiles
             write_bytes(path, hashlib.sha256(code).digest() + code)
     _engine().add_object_file(llvm.ObjectFileRef.from_data(code))

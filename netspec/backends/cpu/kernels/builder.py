@@ -6,18 +6,19 @@ Every kernel is called as kernel(arguments, low, high, is_first_part): it works 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 
-from netspec.backends.cpu import jit
+from netspec.backends.cpu.kernels import jit
 
 I8, I32, I64, POINTER = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.PointerType()
 KERNEL = ir.FunctionType(ir.VoidType(), [POINTER, I64, I64, I64])
 Vector = Any  # an llvmlite value
+NARROWEST = 16  # bytes: the smallest vector, of which a register holds one for each of several rows
 
 
 class Int:
@@ -68,13 +69,21 @@ def _raw(value: Int | int) -> Any:
     return value.value if isinstance(value, Int) else I64(value)
 
 
+class Matrix(NamedTuple):
+    address: Int
+    stride: Int
+
+    def row(self, number: Int | int) -> Int:
+        return self.address + self.stride * number
+
+
 class Variable:
     """A vector that a loop can change. LLVM keeps it in a register."""
 
     def __init__(self, kernel: Kernel, start: Vector) -> None:
         self.builder = kernel.builder
         with self.builder.goto_entry_block():
-            self.slot = self.builder.alloca(kernel.vector)
+            self.slot = self.builder.alloca(start.type)
         self.set(start)
 
     def get(self) -> Vector:
@@ -92,7 +101,7 @@ class Kernel:
         self.scalar = ir.FloatType() if dtype.itemsize == 4 else ir.DoubleType()
         self.vector = ir.VectorType(self.scalar, self.lanes)
         self.module = ir.Module()
-        self.function = ir.Function(self.module, KERNEL, "kernel")
+        self.function = ir.Function(self.module, KERNEL, jit.ENTRY)
         self.function.attributes.add("nounwind")
         self.builder = ir.IRBuilder(self.function.append_basic_block())
         self.arguments, self.low, self.high, first_part = (Int(self.builder, value) for value in self.function.args)
@@ -107,13 +116,16 @@ class Kernel:
     def address_argument(self) -> Int:
         return self.argument().as_address()
 
-    def finish(self) -> int:
-        """Compile the kernel, or find it compiled, and return its address."""
+    def matrix_argument(self) -> Matrix:
+        return Matrix(self.address_argument(), self.argument())
+
+    def finish(self) -> ir.Module:
         self.builder.ret_void()
-        return jit.load(str(self.module), self.function.name)
+        return self.module
 
     @contextmanager
     def loop(self, start: Int | int, stop: Int | int, step: int = 1) -> Iterator[Int]:
+        """Afterwards the counter holds its first value that was not below `stop`, for another loop to go on from."""
         builder, before = self.builder, self.builder.block
         test, body, after = (builder.append_basic_block() for _ in range(3))
         builder.branch(test)
@@ -128,11 +140,10 @@ class Kernel:
         builder.position_at_end(after)
 
     @contextmanager
-    def several_at_once(self, count: int) -> Iterator[None]:
-        """Make vectors so many registers wide. LLVM then interleaves the instructions for each register."""
+    def with_lanes(self, lanes: int) -> Iterator[None]:
+        """Make vectors so wide. For those wider than a register, LLVM interleaves the instructions for each part."""
         usual = self.lanes, self.vector
-        self.lanes *= count
-        self.vector = ir.VectorType(self.scalar, self.lanes)
+        self.lanes, self.vector = lanes, ir.VectorType(self.scalar, lanes)
         yield
         self.lanes, self.vector = usual
 
@@ -142,11 +153,23 @@ class Kernel:
     def constant(self, value: float) -> Vector:
         return ir.Constant(self.vector, [float(value)] * self.lanes)
 
-    def load(self, address: Int) -> Vector:
-        return self.builder.load(address.value, typ=self.vector, align=self.vector_bytes)
+    def load(self, address: Int, lanes: int | None = None) -> Vector:
+        vector = ir.VectorType(self.scalar, lanes or self.lanes)
+        return self.builder.load(address.value, typ=vector, align=self._alignment(vector))
 
     def store(self, address: Int, value: Vector) -> None:
-        self.builder.store(value, address.value, align=self.vector_bytes)
+        self.builder.store(value, address.value, align=self._alignment(value.type))
+
+    def load_joined(self, addresses: Sequence[Int]) -> Vector:
+        """Return a vector with an equal part from each address."""
+        return self.joined([self.load(address, self.lanes // len(addresses)) for address in addresses])
+
+    def store_split(self, addresses: Sequence[Int], value: Vector) -> None:
+        for address, part in zip(addresses, self.split(value, len(addresses)), strict=True):
+            self.store(address, part)
+
+    def _alignment(self, vector: ir.VectorType) -> int:
+        return min(self.vector_bytes, vector.count * self.dtype.itemsize)
 
     def broadcast(self, address: Int) -> Vector:
         """Return a vector with the number at an address in every lane."""
@@ -158,6 +181,25 @@ class Kernel:
 
     def shuffle(self, a: Vector, b: Vector, lanes: list[int]) -> Vector:
         return self.builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(I32, len(lanes)), lanes))
+
+    def pick(self, vector: Vector, lanes: Iterable[int]) -> Vector:
+        return self.shuffle(vector, vector, list(lanes))
+
+    def joined(self, vectors: Sequence[Vector]) -> Vector:
+        """Return vectors of one size end to end. Their number is a power of two."""
+        if len(vectors) == 1:
+            return vectors[0]
+        a, b = self.joined(vectors[: len(vectors) // 2]), self.joined(vectors[len(vectors) // 2 :])
+        return self.shuffle(a, b, list(range(2 * a.type.count)))
+
+    def split(self, vector: Vector, count: int) -> list[Vector]:
+        lanes = vector.type.count // count
+        return [self.pick(vector, range(first, first + lanes)) for first in range(0, count * lanes, lanes)]
+
+    def lanes_below(self, limit: Int, numbers: Sequence[int]) -> Vector:
+        """Return a mask of the lanes whose numbers are below a limit."""
+        limits = self.splat(self.builder.trunc(limit.value, I32))
+        return self.builder.icmp_signed("<", ir.Constant(limits.type, list(numbers)), limits)
 
     def intrinsic(self, name: str, *operands: Vector) -> Vector:
         name = f"llvm.{name}.v{self.lanes}f{8 * self.dtype.itemsize}"

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from netspec.backends.cpu.builder import Kernel, Vector
+from netspec.backends.cpu.kernels.builder import Kernel, Vector
 from netspec.formulas.evaluate import largest_exponent
 from netspec.formulas.expression import Constant, Expr, fold, value_only
 
@@ -28,8 +28,10 @@ def render(kernel: Kernel, formula: Expr, value_of: Callable[[Any], Vector]) -> 
     def visit(expr: Expr, args: list[Vector]) -> Vector:
         if isinstance(expr, Constant):
             return kernel.constant(expr.value)
-        if expr.op in _ARITHMETIC:  # contraction alone is allowed, so that NaN and infinities keep their meaning
-            return getattr(builder, _ARITHMETIC[expr.op])(*args, flags=["contract"])
+        if expr.op in ("add", "subtract") and any(map(_is_product, args)):
+            return _fused(kernel, args[0], args[1], subtracts=expr.op == "subtract")
+        if expr.op in _ARITHMETIC:
+            return getattr(builder, _ARITHMETIC[expr.op])(*args, name=expr.op)
         if expr.op in _RELATIONS:
             return builder.fcmp_ordered(_RELATIONS[expr.op], *args)
         match expr.op:
@@ -49,6 +51,18 @@ def render(kernel: Kernel, formula: Expr, value_of: Callable[[Any], Vector]) -> 
         raise ValueError(f"{expr.op} is not a primitive")
 
     return fold(visit)(value_only(formula))
+
+
+def _is_product(value: Vector) -> bool:
+    return getattr(value, "name", "").startswith("multiply")
+
+
+def _fused(kernel: Kernel, a: Vector, b: Vector, subtracts: bool) -> Vector:
+    """Round a sum with a product once. Left to choose, LLVM would round a row by the patch that it happens to be in."""
+    signed = kernel.builder.fneg if subtracts else lambda value: value
+    if _is_product(a):
+        return kernel.multiply_add(a.operands[0], a.operands[1], signed(b))
+    return kernel.multiply_add(signed(b.operands[0]), b.operands[1], a)
 
 
 def _polynomial(kernel: Kernel, x: Vector, coefficients: Sequence[float]) -> Vector:

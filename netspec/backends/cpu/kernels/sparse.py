@@ -1,0 +1,42 @@
+"""The kernel for a product with a table that is mostly zeros."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+
+from netspec.backends.cpu.kernels import jit
+from netspec.backends.cpu.kernels.builder import Int, Kernel, Variable
+
+_MOST_HELD = 8  # vectors of a row of the batch, which stay in registers through all the row's values
+
+
+@jit.compiled
+def sparse_kernel(transposed: bool, dtype: np.dtype[Any]) -> ir.Module:
+    """Add a multiple of one row to another for each value in the table. A gradient must have been zeroed."""
+    kernel = Kernel(dtype)
+    starts, columns, values, index = (kernel.address_argument() for _ in range(4))
+    batch, weights, row_bytes = kernel.matrix_argument(), kernel.matrix_argument(), kernel.argument() * dtype.itemsize
+
+    def add_up(row: Int, offsets: list[Int]) -> None:
+        entry, batch_row = index.integer(row, bits=32), batch.row(row)
+        held = [Variable(kernel, kernel.load(batch_row + at) if transposed else kernel.constant(0)) for at in offsets]
+        with kernel.loop(starts.integer(entry), starts.integer(entry + 1)) as place:
+            value, weight_row = kernel.broadcast(values + place * dtype.itemsize), weights.row(columns.integer(place))
+            for own, address in zip(held, (weight_row + at for at in offsets), strict=True):
+                if transposed:
+                    kernel.store(address, kernel.multiply_add(value, own.get(), kernel.load(address)))
+                else:
+                    own.set(kernel.multiply_add(value, kernel.load(address), own.get()))
+        for own, at in zip(held, offsets, strict=True) if not transposed else ():
+            kernel.store(batch_row + at, own.get())
+
+    offset: Int | int = 0
+    for count in range(_MOST_HELD, 0, -1):
+        span = range(0, count * kernel.vector_bytes, kernel.vector_bytes)
+        with (
+            kernel.loop(offset, row_bytes - span[-1], span.stop) as offset,
+            kernel.loop(kernel.low, kernel.high) as row,
+        ):
+            add_up(row, [offset + at for at in span])
+    return kernel.finish()

@@ -167,6 +167,12 @@ def as_group(work: RowOp | Fused) -> Fused:
     return work if isinstance(work, Fused) else Fused((work,))
 
 
+def ops_of(work: Op | Fused) -> list[Op]:
+    if not isinstance(work, Fused):
+        return [work]
+    return [*work.ops] if work.gradient is None else [work.gradient, *work.ops]
+
+
 def extent(op: Op) -> Shape:
     """Return the rows that an operation walks through, and their width."""
     match op:

@@ -8,7 +8,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from netspec.formulas.evaluate import Array
-from netspec.program.ops import SERIAL, Buffer, Fused, Gather, Index, Op, Rows
+from netspec.program.ops import SERIAL, Buffer, Fused, Gather, Index, Op, Rows, ops_of
 
 
 class Walk(Enum):
@@ -24,8 +24,7 @@ class Step:
 
     @property
     def ops(self) -> list[Op]:
-        each = ((work.gradient, *work.ops) if isinstance(work, Fused) else (work,) for work in self.work)
-        return [op for ops in each for op in ops if op]
+        return [op for work in self.work for op in ops_of(work)]
 
 
 @dataclass(frozen=True)

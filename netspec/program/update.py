@@ -46,22 +46,14 @@ class Update:
     def _least_state(self, optimizer: Optimizer) -> tuple[list[str], dict[str, Expr]]:
         """Return the state that the rule reads, and its parameters.
 
-        State costs trips to memory. So a parameter of 0 is written into the formula if that leaves some unread, as a
-        momentum of 0 does the last step.
+        A parameter of 0 is written into the formula, which spares its arithmetic and, for a momentum, the last step.
         """
-        symbols = {name: Symbol(name) for name in needs(self.rule)}
-
-        def state_read(known: dict[str, Expr]) -> list[str]:
-            read = {part for new in self.rule(**symbols | known).values() for part in parts(new)}
-            return [name for name in ("step", *OPTIMIZERS[optimizer.kind].state) if symbols.get(name) in read]
-
-        zeros = {
-            name: ZERO
-            for name, value in optimizer.parameters.items()
-            if value == 0 and state_read({name: ZERO}) != state_read({})
+        parameters = {
+            name: self.tape.number(name, value) if value else ZERO for name, value in optimizer.parameters.items()
         }
-        numbers = {name: self.tape.number(name, value) for name, value in optimizer.parameters.items()}
-        return state_read(zeros), {**numbers, **zeros}
+        given = {name: parameters.get(name, Symbol(name)) for name in needs(self.rule)}
+        read = {part for new in self.rule(**given).values() for part in parts(new)}
+        return [name for name in ("step", *OPTIMIZERS[optimizer.kind].state) if given.get(name) in read], parameters
 
     def _masked(self, name: str, value: Expr) -> Expr:
         return where(self._present[name] > 0, value, 0) if name in self._present else value

@@ -3,8 +3,9 @@
 import ctypes
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,9 +22,11 @@ from netspec.program.ops import (
     Rows,
     Scatter,
     SparseProduct,
+    crosses_ticks,
+    ops_of,
     sums_over_batch,
 )
-from netspec.program.program import Step, Walk
+from netspec.program.program import Program, Step, Walk
 
 
 def _adds_to_result(op: Op) -> bool:
@@ -36,25 +39,41 @@ def _adds_to_result(op: Op) -> bool:
     return isinstance(op, Scatter)
 
 
+def _only_sent_onward(step: Step, program: Program) -> int:
+    """Return how much work at the end of a backward walk serves only the tick before, which the first has not."""
+    elsewhere = {buffer for op in set(program.ops()) - set(step.ops) for buffer in op.reads}
+    count = 0
+    for work in reversed(step.work) if step.walk is Walk.BACKWARD else ():
+        if any(op.out in elsewhere and not (isinstance(op, Scatter) and crosses_ticks(op)) for op in ops_of(work)):
+            break
+        count += 1
+    return count
+
+
+class _Block(NamedTuple):
+    calls: Sequence[Pieces]
+    walk: Walk = Walk.WHOLE
+    onward: Sequence[Pieces] = ()  # follow those calls on every turn but the last
+
+
 class Assembly:
     """Holds the arrays that `code` has the addresses of, so it must outlive every run."""
 
     def __init__(self, machine: Machine) -> None:
         self._calls, self._row_sets, program = Calls(machine), machine.row_sets, machine.program
-        setup, prepare = self._with_zeroing(program.setup), self._with_zeroing(program.prepare)
-        prepare += self._zeroing(filter(sums_over_batch, program.ops()))
-        frozen, others = map(
-            self._of_batch, (program.batch[: program.frozen_steps], program.batch[program.frozen_steps :])
-        )
-        finish = self._with_zeroing(program.finish)
-        steps = [(Walk.WHOLE, setup), (Walk.WHOLE, prepare), *frozen, *others, (Walk.WHOLE, finish)]
-        calls = [[self._encode(call, len(pieces)) for pieces in step for call in pieces] for _, step in steps]
+        prepare = self._with_zeroing(program.prepare) + self._zeroing(filter(sums_over_batch, program.ops()))
+        frozen, others = program.batch[: program.frozen_steps], program.batch[program.frozen_steps :]
+        of_frozen, of_others = self._of_batch(frozen, program), self._of_batch(others, program)
+        setup, finish = self._with_zeroing(program.setup), self._with_zeroing(program.finish)
+        steps = [_Block(setup), _Block(prepare), *of_frozen, *of_others, _Block(finish)]
+        halves = [half for step in steps for half in (step.calls, step.onward)]
+        calls = [[self._encode(call, len(pieces)) for pieces in half for call in pieces] for half in halves]
         starts = starts_of_pieces(calls)
         self.threads = self._calls.threads
         self.code = Code(
             calls=np.array(list(itertools.chain(*calls)), np.int64).reshape(-1, 7),
-            steps=np.column_stack([[walk.value for walk, _ in steps], starts[:-1], starts[1:]]),
-            frozen_steps=len(frozen),
+            steps=np.column_stack([[step.walk.value for step in steps], starts[:-1:2], starts[2::2], starts[1::2]]),
+            frozen_steps=len(of_frozen),
             has_noise=program.has_noise,
             feeds=np.array([machine.arrays[feed].ctypes.data for feed in program.feeds], np.int64),
             loss=0 if program.loss is None else machine.arrays[program.loss].ctypes.data,
@@ -62,12 +81,17 @@ class Assembly:
             give_way=_give_way(),
         )
 
-    def _of_batch(self, given: Iterable[Step]) -> list[tuple[Walk, list[Pieces]]]:
-        steps = []
-        for step, is_chain in itertools.chain(*map(stretches, given)):
-            steps.append((Walk.WHOLE, self._zeroing(op for op in step.ops if not sums_over_batch(op))))
-            steps.append((step.walk, [self._calls.chain(step)] if is_chain else self._calls.of(step)))
-        return [(walk, calls) for walk, calls in steps if calls]
+    def _of_batch(self, steps: Iterable[Step], program: Program) -> list[_Block]:
+        blocks = []
+        for step, is_chain in itertools.chain(*map(stretches, steps)):
+            blocks.append(_Block(self._zeroing(op for op in step.ops if not sums_over_batch(op))))
+            if is_chain:
+                blocks.append(_Block([self._calls.chain(step)]))
+            else:
+                end = len(step.work) - _only_sent_onward(step, program)
+                calls, onward = (self._calls.of(Step(step.walk, work)) for work in (step.work[:end], step.work[end:]))
+                blocks.append(_Block(calls, step.walk, onward))
+        return [block for block in blocks if block.calls or block.onward]
 
     def _encode(self, call: Call, pieces: int) -> tuple[int, ...]:
         rows = (self._row_sets.index(call.rows), 0) if isinstance(call.rows, Rows) else (FIXED_ROWS, call.rows)

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from netspec.backends.cpu.stretches import Stretch, stretches
-from netspec.program.ops import Buffer, Gather, Map
-from netspec.program.program import Program, Step
+from netspec.program.ops import Buffer, Gather, Map, ops_of
+from netspec.program.program import Program
 
 
 class Lives(NamedTuple):
@@ -35,7 +35,7 @@ def lives_of(program: Program) -> Lives:
 
 def _overwritten(stretch: Stretch, number: int, spans: dict[Buffer, range]) -> list[tuple[Buffer, Buffer]]:
     """Pair results with buffers whose same row has just been read for the last time, and so is in cache."""
-    each = [Step(stretch.step.walk, (work,)).ops for work in stretch.step.work]
+    each = list(map(ops_of, stretch.step.work))
     last_reads = {buffer: place for place, ops in enumerate(each) for op in ops for buffer in op.reads}
     gathered = {op.source for op in stretch.step.ops if isinstance(op, Gather)}
     spent = [b for b in last_reads if b in spans and spans[b].stop == number + 1 and b not in gathered]

@@ -19,6 +19,7 @@ FIXED_ROWS = -1  # in place of a set of batch rows
 _WHOLE, _FORWARD = Walk.WHOLE.value, Walk.FORWARD.value
 _FLUSH_DENORMALS = 0x8040  # two bits of the x86 control register
 _KERNEL, _ARGUMENTS, _ROW_SET, _ROWS, _SHARE, _SHARES, _PIECES = range(7)  # of a call
+_WALK, _FIRST, _END, _END_ON_LAST_TURN = range(4)  # of a step
 _FIXED_ROWS_GRAIN = 16  # a transpose works in squares of up to this
 # The board that a network's threads share. What one writes and another polls has a cache line to itself.
 _UNCLAIMED, _FIRST_CALL, _LOW, _HIGH, _IS_FIRST_PART, _DONE, IS_OVER, BOARD_WORDS = 0, 1, 2, 3, 4, 16, 32, 48
@@ -29,7 +30,7 @@ class Code(NamedTuple):
     # Per call: the kernel, its arguments, its set of rows, their number if that is fixed, which of how many shares of
     # them it takes, and how many calls from this one on are pieces of one operation that can run at once.
     calls: Array
-    steps: Array  # per step: its walk, its first call, and the end of its calls. Setup and prepare come first.
+    steps: Array  # per step: its walk, and the range of its calls. Setup and prepare come first.
     frozen_steps: int  # of those that follow them
     has_noise: bool
     feeds: Array  # addresses
@@ -63,11 +64,12 @@ def _work_until(code: Code, board: Array, place: int, value: int) -> None:
 
 @register_jitable(_nrt=False, forceinline=True)
 def _walk(code: Code, step: int, forest: Forest, ticks: int, is_first_part: bool, board: Array) -> None:
-    calls, walk = code.calls, code.steps[step, 0]
-    for turn in range(1 if walk == _WHOLE else turns(forest, ticks, walk == _FORWARD)):
+    calls, walk = code.calls, code.steps[step, _WALK]
+    last = 0 if walk == _WHOLE else turns(forest, ticks, walk == _FORWARD) - 1
+    for turn in range(last + 1):
         low, high = (0, 0) if walk == _WHOLE else rows_of_turn(forest, ticks, walk == _FORWARD, turn)
-        at = code.steps[step, 1]
-        while at < code.steps[step, 2]:
+        at = code.steps[step, _FIRST]
+        while at < code.steps[step, _END if turn < last else _END_ON_LAST_TURN]:
             if walk == _WHOLE:
                 high = calls[at, _ROWS] if calls[at, _ROW_SET] == FIXED_ROWS else forest.rows[calls[at, _ROW_SET]]
             pieces = calls[at, _PIECES]

@@ -1,9 +1,9 @@
 """Lay out each product's operands in the way that is quickest for its shape.
 
 Weights are transposed once per update (frozen ones once in all), not within every product that sends error back. With
-`dots`, a product with few rows or very few columns is instead taken as dot products of rows, each of which ends in a sum
-across lanes. A gradient whose columns would fill vectors better than its rows is computed on its side. Products that are
-left to BLAS stay as they are, since it reads any layout.
+`dots`, a product with few rows or very few columns is instead taken as dot products of rows, each of which ends in a
+sum across lanes. A gradient whose columns would fill vectors better than its rows is computed on its side. Products
+that are left to BLAS stay as they are, since it reads any layout.
 """
 
 import math
@@ -12,19 +12,16 @@ from collections.abc import Container, Sequence
 from netspec.program.ops import Buffer, Op, Product, Transpose
 from netspec.program.tape import Tape
 
-_LARGEST_CACHED_MATRIX = 300_000  # elements
 _LARGEST_REREAD = 100_000  # elements of the left operand, which dots go through again for every few columns
 _LANES = 16
 # The costs of other work, in multiplications of one vector.
-_SUM_ACROSS_LANES, _TRANSPOSING_A_VECTOR = 3, 6
+_SUM_ACROSS_LANES, _TRANSPOSING_A_VECTOR = 2, 6
 _DOTS_AT_ONCE = 4
 
 
 def suits_blas(op: Product, rows: float) -> bool:
-    """Tell a single row times a large matrix, which BLAS reads just once, and a product so large every way that
-    BLAS's repacking pays."""
-    sides = op.a.width, op.out.width
-    return (rows < 2 and sides[0] * sides[1] > _LARGEST_CACHED_MATRIX) or (rows >= 512 and min(sides) >= 1500)
+    """Tell a product so large every way that BLAS's repacking pays."""
+    return rows >= 512 and min(op.a.width, op.out.width) >= 1500
 
 
 def _vectors(height: int, width: int) -> int:

@@ -1,7 +1,7 @@
 """Kernels for matrix products, which hold a tile of the result in registers.
 
 BLAS copies its operands into a layout of its own on every call. Reading them in place is faster for all but the largest
-products, and a single row times a large matrix. Every element is summed in order, so no choice of tile changes a bit.
+products. Every element is summed in order, so no choice of tile changes a bit.
 """
 
 from functools import cache
@@ -15,7 +15,7 @@ from netspec.backends.cpu.kernels.builder import NARROWEST, Int, Kernel, Variabl
 
 _INNER_BLOCK = 256  # so that the stretch of the right operand that all tiles read stays in cache
 _TALLEST_TILE = 8  # each row of a tile takes an address register
-_WIDEST_PANEL = 8
+_WIDEST_PANEL = 12
 
 
 class Panel(NamedTuple):

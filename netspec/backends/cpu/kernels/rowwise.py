@@ -18,7 +18,7 @@ from netspec.backends.outline import Outline
 from netspec.formulas.expression import parts
 from netspec.program.ops import Buffer, Gather, Map, Op, Reduce, Scatter
 
-ROWS_AT_ONCE = 4
+_ROWS_AT_ONCE = 4
 
 
 @jit.compiled
@@ -42,7 +42,7 @@ def chain_kernel() -> ir.Module:
 def _patches(group: Outline, lanes: int, narrowest: int) -> dict[int, list[int]]:
     """Return the shapes of patch to use, largest first: for each number of rows, the numbers of units."""
     if group.gradient is not None:
-        return {height: [2 * lanes, lanes] for height in (ROWS_AT_ONCE, 1)}
+        return {height: [2 * lanes, lanes] for height in (_ROWS_AT_ONCE, 1)}
     used = {part.op for op in group.ops if isinstance(op, Map) for part in parts(op.formula)}
     reductions = [op.out for op in group.ops if isinstance(op, Reduce)]
     # An exponential is too long a chain for the processor to overlap with the next by itself.
@@ -50,7 +50,7 @@ def _patches(group: Outline, lanes: int, narrowest: int) -> dict[int, list[int]]
     alone = {1: [4 * lanes, lanes] if {"exp", "log1p_of_fraction"} <= used else [lanes]}
     if any(out.width == 1 and (out.rows != 1 or not is_long) for out in reductions):
         return alone
-    return {ROWS_AT_ONCE: sorted({lanes, narrowest}, reverse=True) if is_long else [lanes]} | alone
+    return {_ROWS_AT_ONCE: sorted({lanes, narrowest}, reverse=True) if is_long else [lanes]} | alone
 
 
 class _Row(NamedTuple):

@@ -56,8 +56,7 @@ class Machine(Device, ABC):
             parts = math.ceil(batch / max(1, self.items_at_once(batch)))
             capacity = math.ceil(batch / parts) * self.longest
         self.capacity = max(self.longest, capacity)
-        if self.capacity >= batch * self.longest:
-            self.program = self.for_one_part()
+        self.program = self.adapted(is_one_part=self.capacity >= batch * self.longest)
         self.row_sets = [ops.NODES, *contents.selections]
         self.moments = self._moments()
         self.forest = forest.empty_forest(self.moments, self.capacity)
@@ -91,8 +90,8 @@ class Machine(Device, ABC):
         """Return how many items one part may have. Rounding follows from it, so it must not depend on the hardware."""
         return batch
 
-    def for_one_part(self) -> Program:
-        """Return the program to run, given that no batch will be divided."""
+    def adapted(self, is_one_part: bool) -> Program:
+        """Return the program to run, now that it is known whether a batch can be divided."""
         return self.program
 
     def most_turns(self, walk: Walk) -> int:

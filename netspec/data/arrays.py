@@ -28,7 +28,7 @@ def unpack(lengths: Array) -> tuple[Array, Array]:
 
 def distinct_rows(rows: Array) -> tuple[Array, Array]:
     """Return the distinct rows in order of first appearance, and which of them each row is."""
-    rows = np.ascontiguousarray(rows + rows.dtype.type(0))  # adding 0 turns -0.0 into 0.0
+    rows = np.ascontiguousarray(rows + 0.0 if rows.dtype.kind == "f" else rows)  # adding 0 turns -0.0 into 0.0
     keys = rows.view(np.dtype((np.void, rows.itemsize * rows.shape[1]))).ravel()
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
     rank = np.empty_like(first)

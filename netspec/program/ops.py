@@ -161,6 +161,7 @@ class Fused:
     ops: tuple[RowOp, ...]
     private: frozenset[Buffer] = frozenset()  # used nowhere else, so they need never reach memory
     gradient: Product | None = None  # comes first, and is summed over the batch for each element as it is needed
+    only_rows_of: SparseProduct | None = None  # which has added to the only rows that would change
 
 
 def as_group(work: RowOp | Fused) -> Fused:

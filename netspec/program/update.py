@@ -46,14 +46,18 @@ class Update:
     def _least_state(self, optimizer: Optimizer) -> tuple[list[str], dict[str, Expr]]:
         """Return the state that the rule reads, and its parameters.
 
-        A parameter of 0 is written into the formula, which spares its arithmetic and, for a momentum, the last step.
+        State costs trips to memory. So parameters of 0 are written into the formula if that leaves some unread, as a
+        momentum of 0 does the last step.
         """
-        parameters = {
-            name: self.tape.number(name, value) if value else ZERO for name, value in optimizer.parameters.items()
-        }
-        given = {name: parameters.get(name, Symbol(name)) for name in needs(self.rule)}
-        read = {part for new in self.rule(**given).values() for part in parts(new)}
-        return [name for name in ("step", *OPTIMIZERS[optimizer.kind].state) if given.get(name) in read], parameters
+
+        def state_read(parameters: dict[str, Expr]) -> list[str]:
+            given = {name: parameters.get(name, Symbol(name)) for name in needs(self.rule)}
+            read = {part for new in self.rule(**given).values() for part in parts(new)}
+            return [name for name in ("step", *OPTIMIZERS[optimizer.kind].state) if given.get(name) in read]
+
+        numbers: dict[str, Expr] = {name: self.tape.number(name, value) for name, value in optimizer.parameters.items()}
+        with_zeros = numbers | {name: ZERO for name, value in optimizer.parameters.items() if value == 0}
+        return min(((state_read(known), known) for known in (numbers, with_zeros)), key=lambda pair: len(pair[0]))
 
     def _masked(self, name: str, value: Expr) -> Expr:
         return where(self._present[name] > 0, value, 0) if name in self._present else value

@@ -230,8 +230,8 @@ def _check_groups(labels: dict[str, list[str]], column: str, subject: str) -> No
 
 
 def _refuse_outside(patterns: Patterns, high: float, rule: str) -> None:
-    outside = (patterns.vectors < 0) | (patterns.vectors > high)
-    if outside.any():
+    if np.nanmin(patterns.vectors, initial=0) < 0 or np.nanmax(patterns.vectors, initial=0) > high:
+        outside = (patterns.vectors < 0) | (patterns.vectors > high)
         vector = int(np.argmax(outside.any(axis=1)))
         message = f'column "{patterns.source.column.name}" gives {patterns.vectors[outside][0]:g}, and {rule}.'
         raise InputError(message, patterns.source.place_of(vector))

@@ -61,7 +61,9 @@ class Assembly:
 
     def __init__(self, machine: Machine) -> None:
         self._calls, self._row_sets, program = Calls(machine), machine.row_sets, machine.program
-        prepare = self._with_zeroing(program.prepare) + self._zeroing(filter(sums_over_batch, program.ops()))
+        cleared = {op.out for op in program.finish.ops}
+        sums = (op for op in program.ops() if sums_over_batch(op) and op.out not in cleared)
+        prepare = self._with_zeroing(program.prepare) + self._zeroing(sums)
         frozen, others = program.batch[: program.frozen_steps], program.batch[program.frozen_steps :]
         of_frozen, of_others = self._of_batch(frozen, program), self._of_batch(others, program)
         setup, finish = self._with_zeroing(program.setup), self._with_zeroing(program.finish)

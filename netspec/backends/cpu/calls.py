@@ -13,7 +13,7 @@ from netspec.backends.cpu.kernels.blas import blas_gemm, blas_kernel
 from netspec.backends.cpu.kernels.dots import dots_kernel
 from netspec.backends.cpu.kernels.products import panels, tiled_kernels
 from netspec.backends.cpu.kernels.rowwise import chain_kernel, rowwise_kernel
-from netspec.backends.cpu.kernels.sparse import sparse_kernel
+from netspec.backends.cpu.kernels.sparse import sparse_kernel, touched_rows_kernel
 from netspec.backends.cpu.kernels.transposes import transpose_kernel
 from netspec.backends.cpu.stretches import sums_rows
 from netspec.backends.machine import Machine
@@ -119,6 +119,10 @@ class Calls:
                     call = Call(self._transpose, arguments, work.source.rows)
                     count = self._piece_count(call.rows, work.source.width * 2 * _MULTIPLICATIONS_PER_ELEMENT)
                     calls.append(_by_rows(call, count))
+                case Fused(only_rows_of=SparseProduct() as product):
+                    update = self._rowwise(work, threads=1)[0]
+                    given = [*self._table(product), update.kernel, self.hold(np.array(update.arguments, np.int64))]
+                    calls.append([Call(touched_rows_kernel(self._dtype), given, product.source.rows)])
                 case _:
                     calls.append(self._rowwise(as_group(work), self._machine.threads))
         return calls
@@ -189,16 +193,20 @@ class Calls:
             column += many * columns
         return [pieces] if count > 1 else [[piece] for piece in pieces]
 
-    def _sparse_product(self, op: SparseProduct) -> Pieces:
+    def _table(self, op: SparseProduct) -> list[int]:
         starts, columns, values = self._machine.contents.sparse[op.table]
-        table = [*map(self.hold, (starts.astype(np.int64), columns.astype(np.int64), values.astype(self._dtype)))]
+        arrays = starts.astype(np.int64), columns.astype(np.int64), values.astype(self._dtype)
+        return [*map(self.hold, arrays), self._index(op.index)]
+
+    def _sparse_product(self, op: SparseProduct) -> Pieces:
+        table, (starts, columns, _) = self._table(op), self._machine.contents.sparse[op.table]
         batch, weights = (op.source, op.out) if op.transposed else (op.out, op.source)
         count = self._piece_count(batch.rows, batch.width * len(columns) / len(starts) * _MULTIPLICATIONS_PER_ELEMENT)
         kernel, size = sparse_kernel(op.transposed, self._dtype), self._dtype.itemsize
 
         def call(first: int, units: int) -> Call:
             both = [word for b in (batch, weights) for word in (self._address(b) + first * size, self._stride(b))]
-            return Call(kernel, [*table, self._index(op.index), *both, units], batch.rows)
+            return Call(kernel, [*table, *both, units], batch.rows)
 
         if op.transposed:
             return [call(*span) for span in _spans(batch.width, count, memory.CACHE_LINE // size)]

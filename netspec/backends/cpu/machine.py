@@ -14,10 +14,10 @@ from netspec.backends.cpu import memory
 from netspec.backends.cpu.assembler import Assembly
 from netspec.backends.cpu.calls import goes_to_blas
 from netspec.backends.cpu.runner import BOARD_WORDS, IS_OVER, compiled_run
+from netspec.backends.cpu.updates import with_leaner_updates
 from netspec.backends.machine import Machine, Run
 from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer
-from netspec.program.passes.late_gradients import fuse_gradients_with_updates
 from netspec.program.program import Program
 
 # Fixed, not probed, so that where a batch is split (and so its rounding) is the same on every machine of a cluster.
@@ -25,7 +25,6 @@ _CACHE_BYTES = 1_000_000
 _MOST_BYTES = 500_000_000
 _FEWEST_ITEMS = 96  # in a part; the products of smaller ones would wait longer for weights
 _FEWEST_SHARING_ITEMS = 256  # smaller parts would share fewer prefixes
-_FEW_ROWS = 32  # with more, a gradient's arithmetic dwarfs its trip to memory, and is quicker as a product
 
 
 class _Trials:
@@ -55,8 +54,8 @@ class CpuMachine(Machine):
         fewest = _FEWEST_ITEMS if self.contents.prefix is None else _FEWEST_SHARING_ITEMS
         return min(max(fewest, max(_CACHE_BYTES, 2 * weights) // per_item), _MOST_BYTES // per_item)
 
-    def for_one_part(self) -> Program:
-        return fuse_gradients_with_updates(self.program) if self.capacity <= _FEW_ROWS else self.program
+    def adapted(self, is_one_part: bool) -> Program:
+        return with_leaner_updates(self, is_one_part)
 
     def allocate(self) -> dict[Buffer, Array]:
         rows = {buffer: self.most_rows(buffer.rows) for buffer in self.program.stored_buffers()}

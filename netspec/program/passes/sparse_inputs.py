@@ -9,8 +9,8 @@ import numpy as np
 
 from netspec.data.arrays import starts_of
 from netspec.formulas.evaluate import Array
-from netspec.formulas.expression import equal, where
-from netspec.program.ops import Gather, Op, Product, SparseProduct
+from netspec.formulas.expression import Expr, equal, substitute, where
+from netspec.program.ops import Gather, Map, Op, Product, SparseProduct
 from netspec.program.passes.coded_inputs import table_reads
 from netspec.program.program import SparseTable
 from netspec.program.tape import Tape
@@ -21,7 +21,10 @@ _DENSE_ADVANTAGE = 6
 
 def skip_zeros(tape: Tape, ops: Sequence[Op]) -> list[Op]:
     reads, contents = table_reads(tape, ops), tape.contents
+    one_hot: dict[Expr, Expr] = {}  # a formula compares for itself, which is quicker than reading the result
     for op in ops:
+        if isinstance(op, Map):
+            op = Map(op.out, substitute(op.formula, one_hot))
         if isinstance(op, Product) and op.a in reads:
             name = reads[op.a].source.name
             table = contents.values[name]
@@ -31,7 +34,8 @@ def skip_zeros(tape: Tape, ops: Sequence[Op]) -> list[Op]:
                 contents.sparse[name] = SparseTable(starts, columns, table[rows, columns])
                 op = SparseProduct(op.out, op.b, name, reads[op.a].index)
         if isinstance(op, Gather) and op.out in reads and _is_one_hot(contents.values[op.source.name]):
-            _compare_with_units(tape, op)
+            one_hot[op.out] = _compared_with_units(tape, op)
+            tape.assign(op.out, one_hot[op.out])
         else:
             tape.emit(op)
     return tape.take_ops()
@@ -43,7 +47,7 @@ def _is_one_hot(table: Array) -> bool:
     )
 
 
-def _compare_with_units(tape: Tape, op: Gather) -> None:
+def _compared_with_units(tape: Tape, op: Gather) -> Expr:
     hot = tape.given(f"hot unit in {op.source.name}", tape.contents.values[op.source.name].argmax(axis=1)[:, None])
     units = tape.given(f"units of {op.out.name}", np.arange(op.out.width)[None])
-    tape.assign(op.out, where(equal(units, tape.gather(f"hot unit of {op.out.name}", hot, op.index)), 1, 0))
+    return where(equal(units, tape.gather(f"hot unit of {op.out.name}", hot, op.index)), 1, 0)

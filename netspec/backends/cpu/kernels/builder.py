@@ -41,6 +41,9 @@ class Int:
     def __mul__(self, other: Int | int) -> Int:
         return self._apply(self.builder.mul, other)
 
+    def __floordiv__(self, other: int) -> Int:
+        return self._apply(self.builder.udiv, other)
+
     def __or__(self, other: Int) -> Int:
         return self._apply(self.builder.or_, other)
 
@@ -150,6 +153,10 @@ class Kernel:
     def when(self, condition: Int) -> AbstractContextManager[None]:
         return self.builder.if_then(condition.value)
 
+    def call_on_row(self, kernel: Int, arguments: Int, row: Int) -> None:
+        given = [arguments.as_address().value, row.value, (row + 1).value, I64(1)]
+        self.builder.call(self.builder.inttoptr(kernel.value, KERNEL.as_pointer()), given)
+
     def constant(self, value: float) -> Vector:
         return ir.Constant(self.vector, [float(value)] * self.lanes)
 
@@ -159,6 +166,12 @@ class Kernel:
 
     def store(self, address: Int, value: Vector) -> None:
         self.builder.store(value, address.value, align=self._alignment(value.type))
+
+    def prefetch(self, address: Int) -> None:
+        """Ask for a line to be brought into the second-level cache. Any address is safe."""
+        name, given = "llvm.prefetch.p0", [address.value, I32(0), I32(2), I32(1)]
+        signature = ir.FunctionType(ir.VoidType(), [POINTER, I32, I32, I32])
+        self.builder.call(self.module.globals.get(name) or ir.Function(self.module, signature, name), given)
 
     def load_joined(self, addresses: Sequence[Int]) -> Vector:
         """Return a vector with an equal part from each address."""

@@ -13,7 +13,7 @@ from llvmlite import ir
 from netspec.backends.cpu.kernels import jit
 from netspec.backends.cpu.kernels.builder import NARROWEST, Int, Kernel, Variable, Vector
 
-_INNER_BLOCK = 256  # so that the stretch of the right operand that all tiles read stays in cache
+_INNER_BLOCK = 1024  # so that the stretch of the right operand that all tiles read stays in cache
 _TALLEST_TILE = 8  # each row of a tile takes an address register
 _WIDEST_PANEL = 12
 
@@ -147,7 +147,10 @@ def _tiled_kernel(panel: Panel, dtype: np.dtype[Any]) -> ir.Module:
                     tile.load(c_rows)
                 a_rows = [product.a + (row + i) * product.a_row_step for i in range(height)]
                 with kernel.loop(first, stop) as k:
-                    a_offset = k * product.a_inner_step
-                    tile.add([a_row + a_offset for a_row in a_rows], product.b + column + k * product.b_stride)
+                    a_offset, b_row = k * product.a_inner_step, product.b + column + k * product.b_stride
+                    tile.add([a_row + a_offset for a_row in a_rows], b_row)
+                    if panel == Panel(_widest(np.inf)) and height == panel.tallest:
+                        # The tiles take turns to fetch the next panel, whose rows lie too far apart to be foreseen.
+                        kernel.prefetch(b_row + panel_bytes + (row // height & 3) * kernel.vector_bytes)
                 tile.store(c_rows)
     return kernel.finish()

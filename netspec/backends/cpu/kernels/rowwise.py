@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 
 from netspec.backends.cpu.kernels import jit
-from netspec.backends.cpu.kernels.builder import I64, KERNEL, NARROWEST, Int, Kernel, Variable, Vector
+from netspec.backends.cpu.kernels.builder import NARROWEST, Int, Kernel, Variable, Vector
 from netspec.backends.cpu.kernels.products import Panel, Tile
 from netspec.backends.cpu.kernels.render import render
 from netspec.backends.outline import Outline
@@ -34,8 +34,7 @@ def chain_kernel() -> ir.Module:
     links = kernel.argument()
     with kernel.loop(kernel.low, kernel.high) as row, kernel.loop(0, links) as link:
         address, arguments = (kernel.arguments.integer(link * 2 + place) for place in (1, 2))
-        given = [arguments.as_address().value, row.value, (row + 1).value, I64(1)]
-        kernel.builder.call(kernel.builder.inttoptr(address.value, KERNEL.as_pointer()), given)
+        kernel.call_on_row(address, arguments, row)
     return kernel.finish()
 
 

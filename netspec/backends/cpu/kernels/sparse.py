@@ -1,4 +1,4 @@
-"""The kernel for a product with a table that is mostly zeros."""
+"""Kernels for a product with a table that is mostly zeros."""
 
 from typing import Any
 
@@ -39,4 +39,17 @@ def sparse_kernel(transposed: bool, dtype: np.dtype[Any]) -> ir.Module:
             kernel.loop(kernel.low, kernel.high) as row,
         ):
             add_up(row, [offset + at for at in span])
+    return kernel.finish()
+
+
+@jit.compiled
+def touched_rows_kernel(dtype: np.dtype[Any]) -> ir.Module:
+    """Call another kernel on each row that a transposed product has added to, as often as it did."""
+    kernel = Kernel(dtype)
+    starts, columns, _, index = (kernel.address_argument() for _ in range(4))
+    other, its_arguments = kernel.argument(), kernel.argument()
+    with kernel.loop(kernel.low, kernel.high) as row:
+        entry = index.integer(row, bits=32)
+        with kernel.loop(starts.integer(entry), starts.integer(entry + 1)) as place:
+            kernel.call_on_row(other, its_arguments, columns.integer(place))
     return kernel.finish()

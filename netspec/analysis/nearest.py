@@ -50,7 +50,8 @@ class Candidates:
         doubt = size * outputs.shape[1] * np.finfo(np.float32).eps
         is_beaten = rough.max(axis=1) > own_scores + doubt
         rough[is_beaten] = -np.inf
-        row, rival = np.nonzero(rough >= (own_scores - doubt)[:, None].astype(self._rough))
+        close = np.flatnonzero(rough >= (own_scores - doubt)[:, None].astype(self._rough))  # far quicker than nonzero
+        row, rival = close // len(directions), close % len(directions)
         for start in range(0, len(row), step := max(1, _SCORES_AT_ONCE // outputs.shape[1])):
             some, rivals = row[start : start + step], rival[start : start + step]
             scores = np.einsum("ij,ij->i", outputs[some], directions[rivals])

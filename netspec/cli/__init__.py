@@ -19,6 +19,7 @@ class _Notices(logging.Handler):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)  # or Python spends its last tenths of a second collecting what is about to go anyway
+    gc.set_threshold(50_000)  # importing and drawing make many objects and little garbage
     log = logging.getLogger("netspec")
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)

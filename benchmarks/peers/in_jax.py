@@ -33,6 +33,10 @@ def tunings(lesson):
     return [Tuning(_WIDE), Tuning(_NO_YNN), Tuning(_LOOP_EMITTER), Tuning(_NO_YNN, ticks=16)]
 
 
+def framework(tuning):
+    return Framework(jnp, jax.nn.sigmoid, partial(jax.lax.scan, unroll=tuning.ticks))
+
+
 def together(networks):
     """Return several networks' first weights and lessons as those of one, with a leading axis over the networks."""
 
@@ -52,7 +56,7 @@ def trainer(tuning, model, weights, lesson):
     Their number is an argument, so the code that is checked is the code that is timed. Each stretch of UPDATES is a
     scan of fixed length, since a GPU waits for the host on every turn of a loop of unknown length.
     """
-    on = Framework(jnp, jax.nn.sigmoid, partial(jax.lax.scan, unroll=tuning.ticks))
+    on = framework(tuning)
 
     def train(learning, frozen, data, batches, rates, stretches):
         update, first = updater(on, model, lesson, frozen, data, learning)

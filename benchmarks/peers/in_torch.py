@@ -39,22 +39,27 @@ def _product(a, b):
     return _onednn_product(a, b) if a.numel() * b.shape[1] > _LARGE_PRODUCT else NotImplemented
 
 
-def trainer(tuning, model, weights, lesson):
-    """Return a function that makes so many updates, and returns the weights that learned."""
+ON = Framework(torch, torch.sigmoid, _scan)
+
+
+def tuned(tuning, update, *example):
+    """Return an update as a graph of operations, compiled or not."""
     is_compiled, uses_onednn = tuning
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.set_grad_enabled(False)
+    update = make_fx(update, {torch.ops.aten.mm.default: _product} if uses_onednn else {})(*example)
+    return torch.compile(update, fullgraph=True, dynamic=False) if is_compiled else update
+
+
+def trainer(tuning, model, weights, lesson):
+    """Return a function that makes so many updates, and returns the weights that learned."""
     numbers = np.arange(1, len(lesson.rates) + 1, dtype="float32")
     learning, frozen, data, feeds = tree_map_only(
         np.ndarray, torch.tensor, (*lesson.split(weights), lesson.data, (lesson.batches, lesson.rates, numbers))
     )
-    update, first = updater(Framework(torch, torch.sigmoid, _scan), model, lesson, frozen, data, learning)
-    update = make_fx(update, {torch.ops.aten.mm.default: _product} if uses_onednn else {})(
-        first, *(f[0] for f in feeds)
-    )
-    if is_compiled:
-        update = torch.compile(update, fullgraph=True, dynamic=False)
+    update, first = updater(ON, model, lesson, frozen, data, learning)
+    update = tuned(tuning, update, first, *(feed[0] for feed in feeds))
 
     def train(updates):
         state = first

@@ -52,11 +52,12 @@ class Machine(Device, ABC):
         self.program, self.contents, self.dtype = program, contents, np.dtype(dtype)
         self.threads = threads  # of the host, at most; their number changes no bit
         self.longest = int(np.diff(contents.first_moment).max())
+        self.most_moments = batch * self.longest  # in a batch
         if capacity is None:
             parts = math.ceil(batch / max(1, self.items_at_once(batch)))
             capacity = math.ceil(batch / parts) * self.longest
         self.capacity = max(self.longest, capacity)
-        self.program = self.adapted(is_one_part=self.capacity >= batch * self.longest)
+        self.program = self.adapted(is_one_part=self.capacity >= self.most_moments)
         self.row_sets = [ops.NODES, *contents.selections]
         self.moments = self._moments()
         self.forest = forest.empty_forest(self.moments, self.capacity)

@@ -8,7 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import netspec
-from netspec.backends.cpu import calls, memory, stretches
+from netspec.backends.cpu import calls, memory, stretches, updates
 from netspec.backends.cpu.machine import _Trials
 from netspec.backends.machine import Run
 from netspec.formulas.optimizers import OPTIMIZERS
@@ -78,6 +78,22 @@ def test_the_passes_for_single_rows_and_frozen_layers_match_the_reference(exact,
         stage |= {"batch": "all", "order": "ordered", "reset": True, "freeze": ["h0"]}
     assume(is_trainable(document))
     assert_same_course(record_of(document, exact), record_of(document, REFERENCE))
+
+
+@given(documents(sizes=st.sampled_from([8, 17, 33]), kinds=STEADY), st.sampled_from([1, 3]), st.booleans())
+def test_updates_that_skip_the_rows_of_absent_words_match_the_reference(document, batch, is_in_parts):
+    """Rows may be skipped only under plain descent, so the other optimisers check that they are not."""
+    stage, size = document["stages"]["learn"], document["layers"]["in0"]["size"]
+    for number, row in enumerate(document["data"]["items"]["rows"]):
+        row["in0"] = np.eye(size)[number]
+    stage["inputs"]["in0"], stage["batch"], document["tests"] = "in0", batch, {}
+    document["codes"].pop("in0", None)
+    stage["optimizer"] |= {key: 0 for key in ("momentum", "weight_decay") if key in stage["optimizer"]}
+    assume(is_trainable(document))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(updates, "_FEW_TOUCHED", np.inf)
+        patch.setattr(EXACT.machine, "items_at_once", lambda _, batch: 1 if is_in_parts else batch)
+        assert_same_course(record_of(document), record_of(document, REFERENCE))
 
 
 @given(ANY_DOCUMENT, st.sampled_from(Passes))
@@ -223,11 +239,13 @@ def test_the_passes_for_special_batches_apply_to_the_models_that_have_them():
 
     def signs(passes):
         (frozen, contents), stream = _compiled(whole, passes, "read"), _compiled(online, passes, "predict")
+        groups = [work for work in Engine().load(*stream, batch=1).program.finish.work if isinstance(work, Fused)]
         return [
-            any(isinstance(op, Product) for op in Engine().load(*stream, batch=1).program.finish.ops),
+            any(group.gradient for group in groups),
+            any(group.only_rows_of for group in groups),
             any(isinstance(op, Product) and op.transpose_b and op.out.name.startswith("sent") for op in frozen.ops()),
             contents.prefix is None and not any(isinstance(op, Scatter) for op in frozen.ops()),
             frozen.frozen_steps > 0,
         ]
 
-    assert (signs(ALL_PASSES), signs(Passes.HOIST | Passes.SHARED_PREFIXES)) == ([True] * 4, [False] * 4)
+    assert (signs(ALL_PASSES), signs(Passes.HOIST | Passes.SHARED_PREFIXES)) == ([True] * 5, [False] * 5)

@@ -3,12 +3,14 @@
 import csv
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
 import netspec
+from netspec.study import progress
 from netspec.study.folder import RunFolder
 from netspec.training import course
 from tests.support.running import SMALL, command, contents, run, small, write
@@ -53,10 +55,24 @@ def test_the_command_writes_the_documented_files_and_python_gives_the_same(capsy
 
 
 def test_a_label_stays_text_in_the_csv_and_as_typed_in_python():
-    labels = ["=1+1", "-2", "@a", "007", "null", "", "<b>", 'say "x", y', "\u8a9e"]
+    labels = ["=1+1", "-2", "@a", "007", "null", "", "<b>", 'say "x", y', "\u8a9e", "5%d"]
     study = run(small(data__items={"rows": [{"x": [0, 1], "y": 1, "kind": label} for label in labels]}), out="out")
     assert study.measures.kind.tolist() == labels
     assert [row["kind"] for row in rows("out/measures.csv")] == ["'=1+1", "-2", "'@a", *labels[3:]]
+
+
+def test_a_varied_percentage_is_written_as_typed():
+    spec = small(stages__learn__optimizer__schedule={"every": 2, "factor": 0.5})
+    run(spec, vary={"stages.learn.optimizer.schedule.every": ["20%", "50%"]}, out="out")
+    assert {row["stages.learn.optimizer.schedule.every"] for row in rows("out/training.csv")} == {"20%", "50%"}
+
+
+def test_the_time_left_does_not_count_the_wait_for_the_compiler(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=iter([60.0, 70.0]).__next__))
+    display = progress.Progress("Training", updates=301, shown=True)
+    display.show(1)
+    display.show(101)
+    assert capsys.readouterr().err == "Training: 34% of 301 updates, 00:20 left\n"
 
 
 def test_a_moved_folder_opens_and_repeats_without_the_original_files(capsys):

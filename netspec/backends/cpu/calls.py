@@ -171,7 +171,7 @@ class Calls:
             flags = op.transpose_a, sums_over_batch(op)
             return [a, *a_steps, b, self._stride(op.b), c, self._stride(op.out), a_units[1], *flags]
 
-        if goes_to_blas(op, self._machine.capacity):
+        if goes_to_blas(op, self._machine.most_moments):
             last = [*(self._stride(buffer) // size for buffer in (op.a, op.b, op.out)), blas_gemm(self._dtype)]
             kernel = blas_kernel(op.transpose_a, op.transpose_b, self._dtype)
             spans = _spans(op.out.width, -(-op.out.width // _BLAS_COLUMNS), memory.CACHE_LINE // size)

@@ -71,7 +71,7 @@ class CpuMachine(Machine):
 
     @cached_property
     def _blas(self) -> ThreadpoolController | None:
-        return ThreadpoolController() if any(goes_to_blas(op, self.capacity) for op in self.program.ops()) else None
+        return ThreadpoolController() if any(goes_to_blas(op, self.most_moments) for op in self.program.ops()) else None
 
     @staticmethod
     def run(runs: Sequence[Run]) -> list[Array]:

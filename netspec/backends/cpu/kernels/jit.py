@@ -20,6 +20,11 @@ ENTRY = "kernel"  # the name of the function in a module
 P = ParamSpec("P")
 _lock = threading.Lock()
 _DIGEST_SIZE = hashlib.sha256().digest_size
+# The source that a kernel's code could depend on. It is read now, as the files may be replaced while this process runs.
+_SOURCES = sorted(
+    file for package in ("formulas", "backends") for file in (Path(__file__).parents[3] / package).rglob("*.py")
+)
+_GENERATORS = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()
 
 
 @cache
@@ -62,20 +67,12 @@ def compiled(build: Callable[P, ir.Module]) -> Callable[P, int]:
 
     @wraps(build)
     def address(*arguments: P.args, **options: P.kwargs) -> int:
-        recipe = build.__qualname__, arguments, options, _generators(), _processor(), llvmlite.__version__
+        recipe = build.__qualname__, arguments, options, _GENERATORS, _processor(), llvmlite.__version__
         name = "kernel_" + hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
         with _lock:
             return _engine().get_function_address(name) or _load(name, lambda: build(*arguments, **options))
 
     return cast(Callable[P, int], cache(address))
-
-
-@cache
-def _generators() -> str:
-    """Return a digest of all the source that a kernel's code could depend on."""
-    root = Path(__file__).parents[3]
-    files = sorted(file for package in ("formulas", "program", "backends") for file in (root / package).rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def _load(name: str, build: Callable[[], ir.Module]) -> int:

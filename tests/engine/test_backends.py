@@ -84,8 +84,8 @@ def test_the_passes_for_single_rows_and_frozen_layers_match_the_reference(exact,
 def test_updates_that_skip_the_rows_of_absent_words_match_the_reference(document, batch, is_in_parts):
     """Rows may be skipped only under plain descent, so the other optimisers check that they are not."""
     stage, size = document["stages"]["learn"], document["layers"]["in0"]["size"]
-    for number, row in enumerate(document["data"]["items"]["rows"]):
-        row["in0"] = np.eye(size)[number]
+    table = document["data"]["items"]
+    table["rows"] = [row | {"in0": word} for row, word in zip(table["rows"] * 4, np.eye(size), strict=False)]
     stage["inputs"]["in0"], stage["batch"], document["tests"] = "in0", batch, {}
     document["codes"].pop("in0", None)
     stage["optimizer"] |= {key: 0 for key in ("momentum", "weight_decay") if key in stage["optimizer"]}
@@ -114,6 +114,8 @@ def test_float32_gives_the_same_gradients_to_its_own_rounding(backend, document)
 
 @given(ANY_DOCUMENT)
 def test_a_batch_run_in_parts_gives_what_it_gives_whole(exact, document):
+    document["data"]["items"]["rows"] *= 2  # as many of the drawn batches have one item
+    document["stages"]["learn"]["batch"] = 3 if document["stages"]["learn"]["batch"] == 1 else "all"
     whole = record_of(document)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(exact.machine, "items_at_once", lambda *_: 1)

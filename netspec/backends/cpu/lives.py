@@ -41,10 +41,9 @@ def _overwritten(stretch: Stretch, number: int, spans: dict[Buffer, range]) -> l
     spent = [b for b in last_reads if b in spans and spans[b].stop == number + 1 and b not in gathered]
     pairs = []
     for place, ops in enumerate(each):
-        made = {op.out for later in each[place:] for op in later}
         for result in (op.out for op in ops if isinstance(op, Map | Gather) and op.out in spans):
             for buffer in spent:
-                if buffer.shape == result.shape and last_reads[buffer] <= place and buffer not in made:
+                if buffer.shape == result.shape and last_reads[buffer] <= place:
                     pairs.append((result, buffer))
                     spent.remove(buffer)
                     break

@@ -80,20 +80,22 @@ def test_the_passes_for_single_rows_and_frozen_layers_match_the_reference(exact,
     assert_same_course(record_of(document, exact), record_of(document, REFERENCE))
 
 
-@given(documents(sizes=st.sampled_from([8, 17, 33]), kinds=STEADY), st.sampled_from([1, 3]), st.booleans())
-def test_updates_that_skip_the_rows_of_absent_words_match_the_reference(document, batch, is_in_parts):
-    """Rows may be skipped only under plain descent, so the other optimisers check that they are not."""
-    stage, size = document["stages"]["learn"], document["layers"]["in0"]["size"]
-    table = document["data"]["items"]
-    table["rows"] = [row | {"in0": word} for row, word in zip(table["rows"] * 4, np.eye(size), strict=False)]
-    stage["inputs"]["in0"], stage["batch"], document["tests"] = "in0", batch, {}
+@settings(max_examples=settings().max_examples // 2)
+@given(documents(sizes=st.sampled_from([8, 17, 33]), kinds=("momentum",)))
+def test_updates_that_skip_the_rows_of_absent_words_match_the_reference(document):
+    """Rows must not be skipped under weight decay, or where the batch runs in parts."""
+    stage, table = document["stages"]["learn"], document["data"]["items"]
+    words = np.eye(document["layers"]["in0"]["size"])
+    table["rows"] = [row | {"in0": word} for row, word in zip(table["rows"] * 4, words, strict=False)]
+    stage["inputs"]["in0"], stage["batch"], document["tests"] = "in0", 3, {}
     document["codes"].pop("in0", None)
-    stage["optimizer"] |= {key: 0 for key in ("momentum", "weight_decay") if key in stage["optimizer"]}
     assume(is_trainable(document))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(updates, "_FEW_TOUCHED", np.inf)
-        patch.setattr(EXACT.machine, "items_at_once", lambda _, batch: 1 if is_in_parts else batch)
-        assert_same_course(record_of(document), record_of(document, REFERENCE))
+    for decay, at_once in ((0, 3), (0, 1), (0.01, 3)):
+        stage["optimizer"] |= {"momentum": 0, "weight_decay": decay}
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(updates, "_FEW_TOUCHED", np.inf)
+            patch.setattr(EXACT.machine, "items_at_once", lambda *_, items=at_once: items)
+            assert_same_course(record_of(document), record_of(document, REFERENCE))
 
 
 @given(ANY_DOCUMENT, st.sampled_from(Passes))

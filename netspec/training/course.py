@@ -11,7 +11,7 @@ from netspec.program.forward import Connections
 from netspec.spec.procedure import START
 from netspec.training.engine import Engine
 from netspec.training.fingerprint import fingerprint
-from netspec.training.health import stuck_layers
+from netspec.training.health import is_about_stuck_layer, stuck_layers
 from netspec.training.plan import Plan, StagePlan
 from netspec.training.record import Record
 from netspec.training.stage import Trainer
@@ -99,10 +99,7 @@ class Course:
             stride = max(1, min(32 * stride, int(self.engine.traits.seconds_per_run / (seconds + 1e-12))))
             record.losses.setdefault(stage.name, []).append(losses)
             trainer.check(losses)
-            for every, tester in testers:
-                if trainer.update % every == 0 or trainer.has_stopped_early:
-                    record.add((yield from tester.run(trainer.connections(), number, trainer.update)))
-                    record.warn(tester.warnings)
+            yield from self._test_if_due(testers, trainer, number)
             self.on_progress(done + trainer.update)
             if time.monotonic() > self._next_checkpoint and not trainer.is_finished:
                 self._checkpoint(trainer)
@@ -119,6 +116,12 @@ class Course:
             [series.take(series.columns["stage"] == number) for series in along_the_way],
             [warning for warning in record.warnings if warning in timeouts] + stuck,
         )
+
+    def _test_if_due(self, testers: list[tuple[int, Tester]], trainer: Trainer, stage: int) -> Work[None]:
+        for every, tester in testers:
+            if trainer.update % every == 0 or trainer.has_stopped_early:
+                self.record.add((yield from tester.run(trainer.connections(), stage, trainer.update)))
+                self.record.warn(tester.warnings)
 
     def _checkpoint(self, trainer: Trainer) -> None:
         began = time.monotonic()
@@ -141,9 +144,7 @@ def _close_stage(plan: Plan, engine: Engine, record: Record, stage: str, connect
 
 def tested_again(plan: Plan, engine: Engine, trained: Record, states: Mapping[str, Connections]) -> Work[Record]:
     """Return the record that a plan's tests give of a trained network, from its state after each stage."""
-    record = replace(
-        trained, series={}, weights={}, warnings=[w for w in trained.warnings if w.startswith("after stage")]
-    )
+    record = replace(trained, series={}, weights={}, warnings=list(filter(is_about_stuck_layer, trained.warnings)))
     for stage, connections in states.items():
         yield from _close_stage(plan, engine, record, stage, connections)
     return record

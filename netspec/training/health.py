@@ -11,6 +11,11 @@ from netspec.training.work import Work
 _ITEMS = 200
 _ACTIVATIONS = 1 << 21
 _NEAR = 1e-3
+_OPENING = "after stage"  # warnings are stored as text alone, so this is how they are known again
+
+
+def is_about_stuck_layer(warning: str) -> bool:
+    return warning.startswith(_OPENING)
 
 
 def stuck_layers(plan: StagePlan, connections: Connections, engine: Engine) -> Work[list[str]]:
@@ -27,5 +32,5 @@ def stuck_layers(plan: StagePlan, connections: Connections, engine: Engine) -> W
             is_low, is_high = (y[is_scored] < low + _NEAR).all(axis=0), (y[is_scored] > high - _NEAR).all(axis=0)
             if (is_low | is_high).all():
                 state = "silent" if is_low.all() and low == 0 else "saturated"
-                warnings.append(f'after stage "{plan.name}", layer "{layer}" is {state} for every item.')
+                warnings.append(f'{_OPENING} "{plan.name}", layer "{layer}" is {state} for every item.')
     return warnings

@@ -54,6 +54,7 @@ def render(kernel: Kernel, formula: Expr, value_of: Callable[[Any], Vector]) -> 
 
 
 def _is_product(value: Vector) -> bool:
+    """Instructions are named after their operation, which also finds a product that an earlier formula made."""
     return getattr(value, "name", "").startswith("multiply")
 
 

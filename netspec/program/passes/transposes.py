@@ -12,7 +12,7 @@ from collections.abc import Container, Sequence
 from netspec.program.ops import Buffer, Op, Product, Transpose
 from netspec.program.tape import Tape
 
-_LARGEST_REREAD = 100_000  # elements of the left operand, which dots go through again for every few columns
+_LARGEST_REREAD = 50_000  # elements of the left operand, which dots go through again for every few columns
 _LANES = 16
 # The costs of other work, in multiplications of one vector.
 _SUM_ACROSS_LANES, _TRANSPOSING_A_VECTOR = 2, 6

@@ -80,9 +80,9 @@ def _fill(
     for warning in design.warnings:
         log.warning("%s", warning)
     with holding(folder, manifest, files, design.inputs, output.overwrite):
-        if folder.manifest.versions != manifest.versions:
+        if others := sorted(map(" ".join, folder.manifest.versions.items() - manifest.versions.items())):
             log.warning(
-                "This folder was begun with other versions (%s), which may round differently.", folder.manifest.versions
+                "This folder was begun with other versions (%s), which may round differently.", ", ".join(others)
             )
         finished = sum(len(folder.finished_seeds(condition)) for condition in manifest.conditions)
         make_networks(folder)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import netspec
 from netspec.backends.cpu import calls, memory, stretches, updates
+from netspec.backends.cpu.kernels import products
 from netspec.backends.cpu.machine import _Trials
 from netspec.backends.machine import Run
 from netspec.formulas.optimizers import OPTIMIZERS
@@ -169,6 +170,14 @@ def test_the_number_of_threads_settles_on_the_fastest(fastest):
         trials.seconds[chosen[-1]] = 1 + abs(chosen[-1] - fastest)
     assert set(chosen) == {1, 4, 6}
     assert chosen.count(fastest) > 90
+
+
+def test_sums_longer_than_a_block_match_the_reference_on_numpy(monkeypatch):
+    """The forward, backward and gradient products each have one, as the batch is kept in one part."""
+    long = products._INNER_BLOCK + 7
+    spec, unshared = dense((long, 20, long), long), replace(EXACT, passes=Passes.FUSE | Passes.TRANSPOSES)
+    monkeypatch.setattr(EXACT.machine, "items_at_once", lambda _, batch: batch)
+    assert_same_course(record_of(spec, unshared), record_of(spec, REFERENCE))
 
 
 @pytest.mark.parametrize(("sizes", "batch"), [((300, 270, 3), 300), ((600, 520, 600), 300), ((600, 520, 600), 1)])

@@ -51,7 +51,7 @@ def test_the_kernels_for_narrower_vectors_pass_the_conformance_suite(tmp_path, f
     tests = [
         f"{ROOT}/tests/engine",
         "-k",
-        "numpy and (backend_matches or float32_gives or last_place or wider_than or any_shape)",
+        "numpy and (backend_matches or float32_gives or last_place or wider_than or longer_than or any_shape)",
     ]
     with process("-m", "pytest", "-n0", "-p", "no:cacheprovider", *tests, **older) as child:
         assert child.wait() == 0

@@ -19,10 +19,8 @@ from numba.extending import register_jitable
 from netspec.data import forest as forests
 from netspec.data.forest import Moments, empty_forest, grow, rows_of_turn, turns
 
-for _function in (grow, turns, rows_of_turn):
-    register_jitable(_nrt=False, forceinline=True)(
-        _function
-    )  # nothing here allocates, so nothing need count references
+for _function in (grow, turns, rows_of_turn):  # none allocates, so none need count references
+    register_jitable(_nrt=False, forceinline=True)(_function)
 
 
 def cache_folder() -> Path:

@@ -41,9 +41,11 @@ def _adds_to_result(op: Op) -> bool:
 
 def _only_sent_onward(step: Step, program: Program) -> int:
     """Return how much work at the end of a backward walk serves only the tick before, which the first has not."""
+    if step.walk is not Walk.BACKWARD:
+        return 0
     elsewhere = {buffer for op in set(program.ops()) - set(step.ops) for buffer in op.reads}
     count = 0
-    for work in reversed(step.work) if step.walk is Walk.BACKWARD else ():
+    for work in reversed(step.work):
         if any(op.out in elsewhere and not (isinstance(op, Scatter) and crosses_ticks(op)) for op in ops_of(work)):
             break
         count += 1
@@ -97,7 +99,7 @@ class Assembly:
 
     def _encode(self, call: Call, pieces: int) -> tuple[int, ...]:
         rows = (self._row_sets.index(call.rows), 0) if isinstance(call.rows, Rows) else (FIXED_ROWS, call.rows)
-        return call.kernel, self._calls.hold(np.array(call.arguments, np.int64)), *rows, call.share, call.shares, pieces
+        return *self._calls.addresses(call), *rows, call.share, call.shares, pieces
 
     def _with_zeroing(self, step: Step) -> list[Pieces]:
         return self._zeroing(step.ops) + self._calls.of(step)

@@ -89,7 +89,11 @@ class Calls:
         self.threads = max(self.threads, count)
         return count
 
-    def hold(self, array: Array) -> int:
+    def addresses(self, call: Call) -> tuple[int, int]:
+        """Return those of a call's kernel and of its arguments, by which the runner or another kernel makes it."""
+        return call.kernel, self._hold(np.array(call.arguments, np.int64))
+
+    def _hold(self, array: Array) -> int:
         self._held.append(array)
         return array.ctypes.data
 
@@ -120,8 +124,7 @@ class Calls:
                     count = self._piece_count(call.rows, work.source.width * 2 * _MULTIPLICATIONS_PER_ELEMENT)
                     calls.append(_by_rows(call, count))
                 case Fused(only_rows_of=SparseProduct() as product):
-                    update = self._rowwise(work, threads=1)[0]
-                    given = [*self._table(product), update.kernel, self.hold(np.array(update.arguments, np.int64))]
+                    given = [*self._table(product), *self.addresses(self._rowwise(work, threads=1)[0])]
                     calls.append([Call(touched_rows_kernel(self._dtype), given, product.source.rows)])
                 case _:
                     calls.append(self._rowwise(as_group(work), self._machine.threads))
@@ -130,7 +133,7 @@ class Calls:
     def chain(self, step: Step) -> Pieces:
         """It is one piece, since what passes along it has only one row to lie in."""
         links = [self._rowwise(as_group(work), threads=1)[0] for work in step.work]  # type: ignore[arg-type]
-        table = [word for link in links for word in (link.kernel, self.hold(np.array(link.arguments, np.int64)))]
+        table = [word for link in links for word in self.addresses(link)]
         return [Call(chain_kernel(), [len(links), *table], links[0].rows)]
 
     def _rowwise(self, group: Fused, threads: int) -> Pieces:
@@ -196,7 +199,7 @@ class Calls:
     def _table(self, op: SparseProduct) -> list[int]:
         starts, columns, values = self._machine.contents.sparse[op.table]
         arrays = starts.astype(np.int64), columns.astype(np.int64), values.astype(self._dtype)
-        return [*map(self.hold, arrays), self._index(op.index)]
+        return [*map(self._hold, arrays), self._index(op.index)]
 
     def _sparse_product(self, op: SparseProduct) -> Pieces:
         table, (starts, columns, _) = self._table(op), self._machine.contents.sparse[op.table]

@@ -10,7 +10,7 @@ from netspec.program.program import Program
 class Lives(NamedTuple):
     spans: dict[Buffer, range]  # of stretches. A buffer that has none is always needed.
     in_one_chain: set[Buffer]  # of which only one row is needed at a time
-    hosts: dict[Buffer, Buffer]  # for each result that is written over something that it was made from
+    hosts: dict[Buffer, Buffer]  # for each result that is written over a buffer that is no longer needed
 
 
 def lives_of(program: Program) -> Lives:

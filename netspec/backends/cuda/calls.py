@@ -19,6 +19,7 @@ from netspec.program.ops import (
     as_group,
     crosses_ticks,
     extent,
+    ops_of,
 )
 from netspec.program.program import Step, Walk
 
@@ -30,8 +31,8 @@ class Call:
     work: Fused | Reduce | Scatter | Product | SparseProduct | Transpose
 
     @cached_property
-    def ops(self) -> tuple[Op, ...]:
-        return self.work.ops if isinstance(self.work, Fused) else (self.work,)
+    def ops(self) -> list[Op]:
+        return ops_of(self.work)
 
     @property
     def rows(self) -> int | Rows:

@@ -169,9 +169,7 @@ class Kernel:
 
     def prefetch(self, address: Int) -> None:
         """Ask for a line to be brought into the second-level cache. Any address is safe."""
-        name, given = "llvm.prefetch.p0", [address.value, I32(0), I32(2), I32(1)]
-        signature = ir.FunctionType(ir.VoidType(), [POINTER, I32, I32, I32])
-        self.builder.call(self.module.globals.get(name) or ir.Function(self.module, signature, name), given)
+        self._call("llvm.prefetch.p0", ir.VoidType(), [address.value, I32(0), I32(2), I32(1)])
 
     def load_joined(self, addresses: Sequence[Int]) -> Vector:
         """Return a vector with an equal part from each address."""
@@ -215,8 +213,10 @@ class Kernel:
         return self.builder.icmp_signed("<", ir.Constant(limits.type, list(numbers)), limits)
 
     def intrinsic(self, name: str, *operands: Vector) -> Vector:
-        name = f"llvm.{name}.v{self.lanes}f{8 * self.dtype.itemsize}"
-        signature = ir.FunctionType(self.vector, [self.vector] * len(operands))
+        return self._call(f"llvm.{name}.v{self.lanes}f{8 * self.dtype.itemsize}", self.vector, operands)
+
+    def _call(self, name: str, result: ir.Type, operands: Sequence[Any]) -> Any:
+        signature = ir.FunctionType(result, [operand.type for operand in operands])
         return self.builder.call(self.module.globals.get(name) or ir.Function(self.module, signature, name), operands)
 
     def multiply_add(self, a: Vector, b: Vector, c: Vector) -> Vector:

@@ -33,10 +33,13 @@ class Panel(NamedTuple):
         return min(_TALLEST_TILE, groups * self.sharing)
 
 
+def _usual_width() -> int:
+    return 4 if jit.vector_registers()[1] == 32 else 3
+
+
 def _widest(rows: float) -> int:
     """With few rows a tile must be wide, or its sums would each wait for their last term."""
-    usual = 4 if jit.vector_registers()[1] == 32 else 3
-    return max([usual, *(vectors for vectors in range(1, _WIDEST_PANEL + 1) if Panel(vectors).tallest >= rows)])
+    return max([_usual_width(), *(width for width in range(1, _WIDEST_PANEL + 1) if Panel(width).tallest >= rows)])
 
 
 def _sharings() -> list[int]:
@@ -50,7 +53,7 @@ def panels(row_bytes: int, rows: float) -> list[tuple[Panel, int]]:
     count = -(-vectors // _widest(rows))
     narrow, wider = divmod(vectors, count)
     left = row_bytes - (vectors - 1) * vector_bytes
-    sharing = next((n for n in _sharings() if n * left <= vector_bytes), 0) if 1 < narrow <= _widest(np.inf) else 0
+    sharing = next((n for n in _sharings() if n * left <= vector_bytes), 0) if 1 < narrow <= _usual_width() else 0
     shared = bool(sharing) and rows >= sharing
     kinds = (Panel(narrow + 1), wider), (Panel(narrow), count - wider - shared), (Panel(narrow - 1, sharing), shared)
     return [(panel, int(many)) for panel, many in kinds if many]
@@ -60,7 +63,7 @@ def panels(row_bytes: int, rows: float) -> list[tuple[Panel, int]]:
 def tiled_kernels(dtype: np.dtype[Any]) -> dict[Panel, int]:
     """Return a kernel for each kind of panel."""
     kinds = [Panel(vectors) for vectors in range(1, _widest(1) + 1)]
-    kinds += [Panel(vectors, rows) for vectors in range(1, _widest(np.inf)) for rows in _sharings()]
+    kinds += [Panel(vectors, rows) for vectors in range(1, _usual_width()) for rows in _sharings()]
     return {panel: _tiled_kernel(panel, dtype) for panel in kinds}
 
 
@@ -149,7 +152,7 @@ def _tiled_kernel(panel: Panel, dtype: np.dtype[Any]) -> ir.Module:
                 with kernel.loop(first, stop) as k:
                     a_offset, b_row = k * product.a_inner_step, product.b + column + k * product.b_stride
                     tile.add([a_row + a_offset for a_row in a_rows], b_row)
-                    if panel == Panel(_widest(np.inf)) and height == panel.tallest:
+                    if panel == Panel(_usual_width()) and height == panel.tallest:
                         # The tiles take turns to fetch the next panel, whose rows lie too far apart to be foreseen.
                         kernel.prefetch(b_row + panel_bytes + (row // height & 3) * kernel.vector_bytes)
                 tile.store(c_rows)

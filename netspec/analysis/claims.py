@@ -11,7 +11,7 @@ import numpy as np
 from netspec.analysis import statistics
 from netspec.analysis.observations import Observations
 from netspec.analysis.statistics import Outcome
-from netspec.formulas.evaluate import Array
+from netspec.arrays import Array
 from netspec.spec.claims import Claim, Expectation
 
 PASS, FAIL, UNDECIDED = "pass", "fail", "undecided"

@@ -8,9 +8,9 @@ import numpy as np
 
 from netspec.analysis.nearest import Candidates
 from netspec.analysis.windows import Windows
+from netspec.arrays import Array
 from netspec.backends.machine import Device
 from netspec.data.items import Items
-from netspec.formulas.evaluate import Array
 from netspec.formulas.measures import MEASURES
 from netspec.spec.measure import Measure
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
+from netspec.arrays import Array, distinct_rows
 from netspec.backends.machine import Device
-from netspec.data.arrays import distinct_rows
-from netspec.formulas.evaluate import Array
 
 _SCORES_AT_ONCE = 1 << 22
 _TIE = 1e-12  # two scores this close, relative to their size, differ by rounding alone

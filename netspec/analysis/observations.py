@@ -9,13 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from netspec.analysis.series import Series, label_name
-from netspec.data.arrays import distinct_rows, numbered
+from netspec.arrays import Array, distinct_rows, numbered
 from netspec.data.derived import matching
 from netspec.errors import InputError, unknown
-from netspec.formulas.evaluate import Array
 from netspec.spec.claims import Claim
-from netspec.spec.fields import NUMBER
 from netspec.spec.tree import place
+from netspec.words import NUMBER
 
 # Every item is measured at each level of these, so they pair rows by item unless `within` says otherwise.
 _REPEATED = ("variant", "measure", "stage", "update", "severity")

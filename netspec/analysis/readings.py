@@ -6,8 +6,7 @@ import numpy as np
 
 from netspec.analysis.measures import Instrument, Recording, silhouettes
 from netspec.analysis.series import BLANK, label_name
-from netspec.data.arrays import distinct_rows, numbered
-from netspec.formulas.evaluate import Array
+from netspec.arrays import Array, distinct_rows, numbered
 
 # The columns item, event, tick and value (as [row, unit]); and count, while values are sums on their way to a mean.
 Reading: TypeAlias = dict[str, Array]

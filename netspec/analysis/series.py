@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netspec.data.arrays import numbered
+from netspec.arrays import Array, numbered
 from netspec.data.items import Items
-from netspec.formulas.evaluate import Array
 from netspec.spec.measure import Measure
 
 BLANK = -1  # in place of an event, a tick, a unit or a repeat that a value is not about

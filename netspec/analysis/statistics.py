@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from netspec.formulas.evaluate import Array
+from netspec.arrays import Array
 
 NAN = math.nan
 CONFIDENCE = 0.95

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from netspec.analysis.series import BLANK
-from netspec.data.arrays import starts_of, unpack
+from netspec.arrays import Array, starts_of, unpack
 from netspec.data.bindings import NONE
 from netspec.data.items import Items
 from netspec.errors import InputError
-from netspec.formulas.evaluate import Array
 from netspec.formulas.measures import MEASURES
 from netspec.spec.data import FromColumn
 from netspec.spec.measure import Measure

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from netspec.data.mesh_files import as_name, mesh_lines
 from netspec.errors import InputError, Position, unknown
-from netspec.spec.fields import NUMBER
+from netspec.words import NUMBER
 
 NUMERIC_SETTINGS: dict[str, float | None] = {
     "LearningRate": 0.05, "Momentum": 0.4, "WeightDecay": 0, "MaxEpochs": 1000, "BatchSize": None,

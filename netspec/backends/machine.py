@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from netspec.arrays import Array
 from netspec.data import forest
-from netspec.formulas.evaluate import Array
 from netspec.program import ops
 from netspec.program.program import Contents, Program, Walk
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.backends.machine import Machine, Run
 from netspec.data.forest import grow, rows_of_turn, turns
-from netspec.formulas.evaluate import Array, evaluate
+from netspec.formulas.evaluate import evaluate
 from netspec.program.ops import (
     Buffer,
     Gather,

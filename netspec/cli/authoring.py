@@ -13,7 +13,6 @@ from netspec.cli.options import origin_of, variants_of
 from netspec.data.store import Store
 from netspec.errors import Fault, InputError, Position, raise_faults
 from netspec.files import new_file, write_bytes
-from netspec.report.phrases import plural
 from netspec.report.text import aligned
 from netspec.spec.loading import bundled_specs, read_origin, resolve, resolve_variants
 from netspec.spec.model import BASE, Origin
@@ -21,6 +20,7 @@ from netspec.spec.variants import ALL, variant_names
 from netspec.study.design import checked_plan
 from netspec.training.engine import Engine
 from netspec.training.gradcheck import TOLERANCE, compare_gradients, departures
+from netspec.words import plural
 
 
 def check(options: Namespace) -> None:

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from netspec.data.arrays import distinct_rows, starts_of
+from netspec.arrays import Array, distinct_rows, starts_of
 from netspec.data.codes import Code
 from netspec.data.lens_patterns import LensPatterns
 from netspec.data.materials import Materials
 from netspec.data.table import NOTHING, Column, Table
 from netspec.errors import InputError, Position, unknown
-from netspec.formulas.evaluate import Array
 from netspec.limits import PATTERN_NUMBERS
 from netspec.spec.data import Binding
 from netspec.spec.tree import NULL_WORDS, Text, parse, place

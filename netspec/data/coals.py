@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import svds
 
+from netspec.arrays import Array
 from netspec.errors import InputError, Position
 from netspec.files import read_pieces
-from netspec.formulas.evaluate import Array
 from netspec.streams import stream
 
 _WORD = re.compile(r"[^\W_]+(?:['\N{RIGHT SINGLE QUOTATION MARK}-][^\W_]+)*")

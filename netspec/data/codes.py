@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from netspec.arrays import Array
 from netspec.data.sources import numbers_of, read_grid
 from netspec.errors import InputError, Position
 from netspec.files import format_of, read_text
-from netspec.formulas.evaluate import Array
 from netspec.limits import PATTERN_NUMBERS
-from netspec.spec.fields import NUMBER
 from netspec.streams import stream
+from netspec.words import NUMBER
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from netspec.errors import InputError, Position
 from netspec.files import NOT_UTF_8, format_of, read_text
 from netspec.limits import TABLE_ROWS
-from netspec.spec.fields import NUMBER
+from netspec.words import NUMBER
 
 _DELIMITERS = ",;\t"
 _ROWS_TO_JUDGE_BY = 40

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from netspec.data.arrays import distinct_rows, numbered, starts_of, unpack
+from netspec.arrays import Array, distinct_rows, numbered, starts_of, unpack
 from netspec.data.table import Cell, Column, Table
 from netspec.errors import InputError, Position, listing, unknown
-from netspec.formulas.evaluate import Array
 from netspec.limits import TABLE_ROWS
 from netspec.spec.tree import place
 

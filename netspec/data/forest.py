@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netspec.data.arrays import distinct_rows
-from netspec.formulas.evaluate import Array
+from netspec.arrays import Array, distinct_rows
 
 # The rows of Forest.indices. Each set of batch rows has three of its own after these, and the lookups come last.
 PARENT, ERROR_PARENT, CHILD, SERIAL, LAST, FIRST_OF_SETS = range(6)

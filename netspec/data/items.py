@@ -8,12 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from netspec.data.arrays import starts_of, unpack
+from netspec.arrays import Array, starts_of, unpack
 from netspec.data.bindings import HELD, NONE, Sequences, bind, bound_columns, numbers_per_event
 from netspec.data.materials import Materials
 from netspec.data.table import Table
 from netspec.errors import InputError
-from netspec.formulas.evaluate import Array
 from netspec.limits import ITEM_ACTIVATIONS, TICKS
 from netspec.spec.data import FromColumn
 from netspec.spec.procedure import Presentation, Stage

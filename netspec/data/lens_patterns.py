@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.errors import Fault, InputError, Position, unknown
-from netspec.formulas.evaluate import Array
 
 
 @dataclass

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.data.table import Cell, Column, Table
 from netspec.errors import Fault, InputError, Position
 from netspec.files import read_text
-from netspec.formulas.evaluate import Array
-from netspec.spec.fields import NUMBER, RESERVED_NAMES
+from netspec.spec.fields import RESERVED_NAMES
 from netspec.spec.network import BIAS, ends, projection_name
+from netspec.words import NUMBER
 
 _LEGACY_HEADER = re.compile(r'Item\s+"([^"]*)"\s+(\d{1,9})(?:\s+"([^"]*)")?')
 

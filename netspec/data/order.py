@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.data.table import Table
 from netspec.errors import InputError
-from netspec.formulas.evaluate import Array
 from netspec.limits import ITEMS_PER_BATCH, ITEMS_PER_PASS, UPDATES
 from netspec.spec.procedure import Stage
 from netspec.spec.tree import place

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.data import workbook
 from netspec.data.delimited import Row, read_delimited
 from netspec.data.lens_examples import read_examples
@@ -15,10 +16,9 @@ from netspec.data.mesh_files import read_set
 from netspec.data.table import Column, Table
 from netspec.errors import Fault, InputError, Position, listing, shown
 from netspec.files import format_of
-from netspec.formulas.evaluate import Array
 from netspec.spec.data import TableSpec
-from netspec.spec.fields import NUMBER
 from netspec.spec.tree import Map, place
+from netspec.words import NUMBER
 
 
 def inline_table(name: str, rows: list[dict[str, Any]], at: Position | None) -> Table:

@@ -10,11 +10,11 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from netspec.data.arrays import starts_of_pieces
+from netspec.arrays import Array, starts_of_pieces
 from netspec.errors import InputError, Position, unknown
-from netspec.formulas.evaluate import Array
-from netspec.spec.fields import NUMBER, described
+from netspec.spec.fields import described
 from netspec.spec.tree import place
+from netspec.words import NUMBER
 
 Cell: TypeAlias = str | list[Any]
 

@@ -7,11 +7,11 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from netspec.arrays import Array
 from netspec.data.mesh_files import mesh_weights
 from netspec.data.sources import numbers_of, read_grid
 from netspec.errors import InputError, Position, listing, shown
 from netspec.files import format_of, read_bytes
-from netspec.formulas.evaluate import Array
 
 
 def read_tensors(path: Path, named_at: Position | None = None) -> dict[str, Array]:

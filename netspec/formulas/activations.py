@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.formulas.derivative import derivative
-from netspec.formulas.evaluate import Array, evaluate
+from netspec.formulas.evaluate import evaluate
 from netspec.formulas.expression import (
     Expr,
     Symbol,

@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
+from netspec.arrays import Array
 from netspec.formulas.expression import Constant, Expr, fold, value_only
-
-Array = NDArray[Any]
 
 
 def largest_exponent(dtype: DTypeLike) -> float:

@@ -9,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
-from netspec.formulas.evaluate import Array
+from netspec.arrays import Array
 
 
 class Ticks(Protocol):

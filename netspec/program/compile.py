@@ -6,9 +6,9 @@ from enum import Flag, auto
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.data.forest import shared_prefixes
 from netspec.data.items import Items
-from netspec.formulas.evaluate import Array
 from netspec.formulas.expression import ZERO
 from netspec.graph.scope import Scope
 from netspec.program.backward import gradients

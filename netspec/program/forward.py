@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.data.bindings import NONE
 from netspec.data.items import Items, Patterns
 from netspec.formulas.activations import with_flat_spot
-from netspec.formulas.evaluate import Array
 from netspec.formulas.expression import ZERO, Expr
 from netspec.formulas.functions import if_known
 from netspec.graph.network import Link

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
-from netspec.formulas.evaluate import Array
+from netspec.arrays import Array
 from netspec.program.ops import SERIAL, Buffer, Fused, Gather, Index, Op, Rows, ops_of
 
 

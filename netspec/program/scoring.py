@@ -3,8 +3,7 @@
 It has a row for each moment that is scored, not for each node: items that share a node still differ in their targets.
 """
 
-from netspec.data.arrays import unpack
-from netspec.formulas.evaluate import Array
+from netspec.arrays import Array, unpack
 from netspec.formulas.expression import Expr, where, without_slope
 from netspec.formulas.functions import clip, if_known
 from netspec.formulas.losses import LOSSES, Output

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from netspec.formulas.evaluate import Array
+from netspec.arrays import Array
 from netspec.formulas.expression import REDUCTIONS, Expr, parts, substitute
 from netspec.program.ops import Buffer, Gather, Index, Map, Op, Product, Reduce, Rows, Shape, buffers_in
 from netspec.program.program import Contents

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from netspec.report.profiles import NETWORKS_SHOWN, Profile, Tally
 from netspec.report.style import Drawing, colour, legend_beside, line_style, panels, top_right
 from netspec.report.summary import ConditionSummary, Summary
-from netspec.spec.fields import NUMBER
+from netspec.words import NUMBER
 
 MOST_CONDITIONS = 12  # side by side in one figure
 Key = tuple[str, str]

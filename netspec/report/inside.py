@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from netspec.analysis.series import Series
-from netspec.formulas.evaluate import Array
+from netspec.arrays import Array
 from netspec.report.style import Drawing, colour, legend_beside, panels
 
 _MOST_PANELS = 16

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from netspec.analysis.observations import pairing_column
 from netspec.formulas.measures import MEASURES
 from netspec.graph.network import Link, Network
-from netspec.report.phrases import plural
 from netspec.spec.claims import Claim
 from netspec.spec.data import Binding, FromColumn
 from netspec.spec.measure import Measure
@@ -13,6 +12,7 @@ from netspec.spec.network import BIAS, Density, Layer
 from netspec.spec.procedure import START, Presentation, Stage
 from netspec.training.engine import BACKENDS
 from netspec.training.plan import Plan, StagePlan
+from netspec.words import joined, plural
 
 _LOSSES = {
     "squared_error": "half the summed squared error",
@@ -29,11 +29,6 @@ _OPTIMIZERS = {
     "bounded": "gradient descent with the gradient's norm bounded at 1",
     "adam": "Adam",
 }
-
-
-def series(phrases: Iterable[str]) -> str:
-    *others, last = list(phrases) or [""]
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def activation_phrase(layer: Layer) -> str:
@@ -82,14 +77,14 @@ def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 def _layers(network: Network) -> Iterator[str]:
     layers = network.layers
     sizes = (f"{name} ({plural(layer.size, 'unit')})" for name, layer in layers.items())
-    yield f"The network had {plural(len(layers), 'layer')}: {series(sizes)}."
+    yield f"The network had {plural(len(layers), 'layer')}: {joined(sizes)}."
     computed = {name: layer for name, layer in layers.items() if network.role(name) == "computed"}
     for phrase, names in _grouped((activation_phrase(layer), name) for name, layer in computed.items()).items():
-        yield f"The activation function of {series(names)} was {phrase}."
+        yield f"The activation function of {joined(names)} was {phrase}."
     for phrase, names in _grouped(
         (f"their {layer.integrate} with dt = {layer.dt:g}", name) for name, layer in computed.items() if layer.dt < 1
     ).items():
-        yield f"The units of {series(names)} integrated {phrase}."
+        yield f"The units of {joined(names)} integrated {phrase}."
     for link in network.links:
         if not link.is_weighted:
             start = network.initial(link.target)
@@ -121,7 +116,7 @@ def _links(network: Network) -> Iterator[str]:
             for link in links
         )
         if groups:
-            yield f"{opening} {'; '.join(f'{series(names)} ({phrase})' for phrase, names in groups.items())}."
+            yield f"{opening} {'; '.join(f'{joined(names)} ({phrase})' for phrase, names in groups.items())}."
 
 
 def _codes(plan: Plan) -> Iterator[str]:
@@ -147,7 +142,7 @@ def _bindings(bindings: dict[str, Binding]) -> str:
             if not columns
             else columns
             if isinstance(columns, str)
-            else series(columns)
+            else joined(columns)
         )
         return (
             source
@@ -155,7 +150,7 @@ def _bindings(bindings: dict[str, Binding]) -> str:
             + f", {plural(binding.ahead, 'event')} ahead" * bool(binding.ahead)
         )
 
-    return series(f"{layer} ({phrase(binding)})" for layer, binding in bindings.items()) or "no layer"
+    return joined(f"{layer} ({phrase(binding)})" for layer, binding in bindings.items()) or "no layer"
 
 
 def _presentation(presentation: Presentation) -> Iterator[str]:
@@ -174,7 +169,7 @@ def _presentation(presentation: Presentation) -> Iterator[str]:
     for layer, sd in presentation.noise.items():
         yield f"Gaussian noise (SD {sd:g}) was added to the net input of {layer}."
     for name, damage in presentation.lesion.items():
-        severities = series(f"{severity:g}" for severity in damage.severities)
+        severities = joined(f"{severity:g}" for severity in damage.severities)
         yield f"There was a lesion of {name} ({damage.kind}: {severities})."
 
 
@@ -196,12 +191,12 @@ def _stage(network: Network, plan: StagePlan) -> Iterator[str]:
         for name, radius in (("zero-error", stage.zero_error_radius), ("target", stage.target_radius))
         if radius
     ]
-    yield f"The loss was {series(losses)}, summed over items and ticks{''.join(radii)}."
+    yield f"The loss was {joined(losses)}, summed over items and ticks{''.join(radii)}."
     if any(link.delay for link in plan.scope.links) or any(network.layers[name].dt < 1 for name in plan.scope.layers):
         reach = "through the whole item" if stage.bptt == "full" else f"for {plural(stage.bptt, 'tick')}"
         yield "No error was propagated back in time." if stage.bptt == 0 else f"Error was propagated back {reach}."
     if stage.force:
-        yield f"The targets of {series(stage.force)} replaced their activations for the layers that read them."
+        yield f"The targets of {joined(stage.force)} replaced their activations for the layers that read them."
     optimizer = stage.optimizer
     numbers = [
         f"{name.replace('_', ' ')} {value:g}"
@@ -216,7 +211,7 @@ def _stage(network: Network, plan: StagePlan) -> Iterator[str]:
         period = plural(schedule.period(plan.order.updates), "update")
         yield f"The rate was multiplied by {schedule.factor:g} every {period}."
     if stage.freeze:
-        yield f"Learning was turned off for {series(stage.freeze)}."
+        yield f"Learning was turned off for {joined(stage.freeze)}."
     if stage.stop_below:
         yield f"Training stopped early if a batch's loss fell below {stage.stop_below:g}."
 
@@ -279,9 +274,9 @@ def _claim(name: str, claim: Claim) -> str:
         f"two one-sided tests of equivalence within {claim.margin}" * bool(claim.margin and "alike" in kinds),
         f"{'Spearman' if is_rank else 'Pearson'} correlation" * bool(kinds & {"rises", "falls"}),
     ]
-    used = f"{series(filter(None, tests))} at alpha = {claim.alpha:g}" if any(tests) else "its mean"
+    used = f"{joined(filter(None, tests))} at alpha = {claim.alpha:g}" if any(tests) else "its mean"
     return (
-        f"Within a network, the claim {name} was judged on {series(claim.of)}"
+        f"Within a network, the claim {name} was judged on {joined(claim.of)}"
         + f" by {claim.by}" * bool(claim.by)
         + f", using {used}."
     )

@@ -12,6 +12,7 @@ from netspec.report.specimen import Specimen
 from netspec.report.style import Drawing, house_style, saved
 from netspec.report.summary import ClaimSummary, ConditionSummary, Summary
 from netspec.report.text import as_text
+from netspec.words import plural
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
@@ -75,7 +76,7 @@ def draw_report(summary: Summary, specimen: Specimen | None) -> tuple[str, dict[
             sections["Network"] = list(shown(_network_drawings(specimen)))
             sections["Methods"] = list(_methods(summary, specimen))
     networks = sum(len(condition.seeds) for condition in summary.conditions)
-    size = f"{phrases.plural(networks, 'network')} in {phrases.plural(len(summary.conditions), 'condition')}"
+    size = f"{plural(networks, 'network')} in {plural(len(summary.conditions), 'condition')}"
     software = ", ".join(f"{name} {version}" for name, version in summary.software.items())
     body = [
         element("h1", summary.name),

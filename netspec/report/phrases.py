@@ -4,6 +4,7 @@ import math
 
 from netspec.analysis.claims import FAIL, PASS, UNDECIDED, Finding
 from netspec.report.summary import ClaimSummary, ConditionSummary
+from netspec.words import plural
 
 
 def number(value: float) -> str:
@@ -20,10 +21,6 @@ def number(value: float) -> str:
 
 def with_error(mean: float, error: float) -> str:
     return number(mean) if math.isnan(error) else f"{number(mean)} ({number(error)})"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def evidence(finding: Finding) -> str:

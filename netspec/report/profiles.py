@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from netspec.analysis.series import Series, label_name
-from netspec.data.arrays import distinct_rows
-from netspec.formulas.evaluate import Array
+from netspec.arrays import Array, distinct_rows
 from netspec.spec.model import Spec
 
 NETWORKS_SHOWN = 30  # as points or lines of their own; means and errors are over all of them

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from netspec.analysis.series import Series
-from netspec.formulas.evaluate import Array
+from netspec.arrays import Array
 from netspec.report.summary import ConditionSummary
 from netspec.training.plan import Plan
 

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field, PlainValidator
 
 from netspec.spec.data import Where
-from netspec.spec.fields import NUMBER, Flag, Maybe, Model, Number, OneOrMore, Positive, Word, choice, read_word, reject
+from netspec.spec.fields import Flag, Maybe, Model, Number, OneOrMore, Positive, Word, choice, read_word, reject
 from netspec.spec.tree import place
+from netspec.words import NUMBER
 
 
 class Expectation(NamedTuple):

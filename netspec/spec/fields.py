@@ -21,10 +21,10 @@ from pydantic_core import PydanticCustomError
 
 from netspec.errors import Position, listing, unknown
 from netspec.spec.tree import List, Map, Text, is_null, place
+from netspec.words import NUMBER
 
 T = TypeVar("T")
 
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 RESERVED_NAMES = ("bias", "base")
 
 

@@ -7,7 +7,6 @@ from pydantic import PlainValidator
 
 from netspec.formulas.optimizers import OPTIMIZERS, Rule, needs
 from netspec.spec.fields import (
-    NUMBER,
     Flag,
     Maybe,
     Model,
@@ -20,6 +19,7 @@ from netspec.spec.fields import (
     reject,
 )
 from netspec.spec.tree import Map
+from netspec.words import NUMBER
 
 
 def _read_period(value: Any) -> int | str:

@@ -1,9 +1,9 @@
 """Short forms written out in full, so that variants, defaults and validation meet one form of each thing."""
 
 from netspec.errors import InputError
-from netspec.spec.fields import NUMBER
 from netspec.spec.network import projection_name
 from netspec.spec.tree import List, Map, Node, Text, add_once, is_null, place
+from netspec.words import NUMBER
 
 
 def tidy_arrow(name: str) -> str:

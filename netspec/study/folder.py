@@ -12,11 +12,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 
+from netspec.arrays import Array
 from netspec.data.store import Store
 from netspec.data.weight_files import read_tensors, tensor_bytes
 from netspec.errors import InputError, shown
 from netspec.files import read_bytes, write_bytes
-from netspec.formulas.evaluate import Array
 from netspec.spec.loading import read_origin, resolve
 from netspec.spec.model import Origin, Spec
 from netspec.spec.procedure import START

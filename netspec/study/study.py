@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from netspec.analysis.series import BLANK
+from netspec.arrays import Array
 from netspec.errors import InputError, listing, unknown
-from netspec.formulas.evaluate import Array
 from netspec.report.summary import Summary
 from netspec.report.text import as_text
 from netspec.study.folder import RunFolder

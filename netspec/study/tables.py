@@ -13,12 +13,12 @@ import numpy as np
 from pydantic_core import to_json
 
 from netspec.analysis.series import BLANK
+from netspec.arrays import Array
 from netspec.files import replacing
-from netspec.formulas.evaluate import Array
 from netspec.report.summary import ClaimRow
-from netspec.spec.fields import NUMBER
 from netspec.study.folder import Condition, Manifest
 from netspec.training.record import Record
+from netspec.words import NUMBER
 
 # Some rows of a table: each column is an array, or one value for them all. A column that is left out is empty.
 Block: TypeAlias = Mapping[str, Any]

@@ -6,10 +6,10 @@ from typing import Any
 
 import networkx as nx
 
+from netspec.arrays import Array
 from netspec.data.items import present
 from netspec.data.materials import Materials
 from netspec.errors import InputError, Position, listing, unknown
-from netspec.formulas.evaluate import Array
 from netspec.graph.network import Network
 from netspec.graph.scope import widest_scope
 from netspec.program.forward import Connections

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from netspec.analysis.series import Series
+from netspec.arrays import Array
 from netspec.errors import DivergenceError
-from netspec.formulas.evaluate import Array
 from netspec.program.forward import Connections
 from netspec.spec.procedure import START
 from netspec.training.engine import Engine

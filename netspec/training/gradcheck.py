@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.backends.machine import Run
-from netspec.formulas.evaluate import Array
 from netspec.graph.network import Network
 from netspec.graph.scope import scope_of
 from netspec.program.compile import Task, compile_stage, gradient_name

@@ -9,13 +9,13 @@ import numpy as np
 from netspec.analysis.measures import Instrument
 from netspec.analysis.series import Series, item_labels, label_name
 from netspec.analysis.windows import windows_of
+from netspec.arrays import Array
 from netspec.data.bindings import bind
 from netspec.data.items import Items, Patterns, present
 from netspec.data.materials import Materials
 from netspec.data.order import Order
 from netspec.data.store import Store
 from netspec.errors import Fault, InputError, unknown
-from netspec.formulas.evaluate import Array
 from netspec.formulas.losses import LOSSES
 from netspec.graph.checks import checked_network
 from netspec.graph.scope import Scope, scope_of

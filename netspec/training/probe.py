@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.backends.machine import Run
 from netspec.data.items import Items
-from netspec.formulas.evaluate import Array
 from netspec.graph.scope import Scope
 from netspec.program.compile import EVERY_MOMENT, Task, compile_probe
 from netspec.program.forward import Connections

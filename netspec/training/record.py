@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from netspec.analysis.series import COLUMN_TYPES, Series
+from netspec.arrays import Array
 from netspec.data.weight_files import read_tensors, tensor_bytes
 from netspec.errors import InputError, shown
-from netspec.formulas.evaluate import Array
 
 
 @dataclass

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.backends.machine import Run
 from netspec.errors import DivergenceError
-from netspec.formulas.evaluate import Array
 from netspec.program.compile import Task, compile_stage, gradient_name
 from netspec.program.forward import Connections
 from netspec.training.engine import Engine

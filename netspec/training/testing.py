@@ -6,8 +6,8 @@ import numpy as np
 
 from netspec.analysis.readings import Reading, as_rows, read
 from netspec.analysis.series import BLANK, Series
+from netspec.arrays import Array
 from netspec.backends.machine import Machine, Run
-from netspec.formulas.evaluate import Array
 from netspec.program.compile import EVERY_MOMENT, Task, compile_probe, loss_name
 from netspec.program.forward import Connections
 from netspec.program.ops import Rows, moment_of, node_of

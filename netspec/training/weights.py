@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import DTypeLike
 
+from netspec.arrays import Array
 from netspec.data.weight_files import read_weights
 from netspec.errors import InputError
-from netspec.formulas.evaluate import Array
 from netspec.graph.network import Link, Network
 from netspec.program.forward import Connections
 from netspec.spec.network import Density

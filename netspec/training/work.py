@@ -7,8 +7,8 @@ import time
 from collections.abc import Generator, Iterable
 from typing import NamedTuple, TypeAlias, TypeVar
 
+from netspec.arrays import Array
 from netspec.backends.machine import Run
-from netspec.formulas.evaluate import Array
 
 T = TypeVar("T")
 

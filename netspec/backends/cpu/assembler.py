@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netspec.arrays import starts_of_pieces
 from netspec.backends.cpu.calls import Call, Calls, Pieces
 from netspec.backends.cpu.runner import FIXED_ROWS, Code
 from netspec.backends.cpu.stretches import stretches
 from netspec.backends.machine import Machine
-from netspec.data.arrays import starts_of_pieces
 from netspec.formulas.expression import ZERO
 from netspec.program.ops import (
     Map,

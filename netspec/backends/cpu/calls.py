@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.backends.cpu import memory
 from netspec.backends.cpu.kernels import jit
 from netspec.backends.cpu.kernels.blas import blas_gemm, blas_kernel
@@ -18,7 +19,6 @@ from netspec.backends.cpu.kernels.transposes import transpose_kernel
 from netspec.backends.cpu.stretches import sums_rows
 from netspec.backends.machine import Machine
 from netspec.backends.outline import is_repeated, outline
-from netspec.formulas.evaluate import Array
 from netspec.program.ops import (
     Buffer,
     Fused,

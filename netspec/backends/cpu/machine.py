@@ -10,13 +10,13 @@ from typing import cast
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from netspec.arrays import Array
 from netspec.backends.cpu import memory
 from netspec.backends.cpu.assembler import Assembly
 from netspec.backends.cpu.calls import goes_to_blas
 from netspec.backends.cpu.runner import BOARD_WORDS, IS_OVER, compiled_run
 from netspec.backends.cpu.updates import with_leaner_updates
 from netspec.backends.machine import Machine, Run
-from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer
 from netspec.program.program import Program
 

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from netspec.arrays import Array, round_up
 from netspec.backends.cpu.kernels import jit
 from netspec.backends.cpu.lives import lives_of
-from netspec.data.arrays import round_up
-from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer, Scatter, Transpose
 from netspec.program.program import Program
 

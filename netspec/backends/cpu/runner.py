@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
+from netspec.arrays import Array
 from netspec.backends.compiling import compiled_over_forests
 from netspec.backends.cpu import intrinsics
 from netspec.backends.cpu.intrinsics import atomic_add, atomic_load, atomic_swap, call, pointer, swap_float_mode
 from netspec.data.forest import Forest, Moments, grow, rows_of_turn, turns
-from netspec.formulas.evaluate import Array
 from netspec.program.program import Walk
 
 FIXED_ROWS = -1  # in place of a set of batch rows

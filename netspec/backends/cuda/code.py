@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netspec.arrays import starts_of, starts_of_pieces
 from netspec.backends.cuda import device, tables
 from netspec.backends.cuda.calls import Call
 from netspec.backends.cuda.render import kernel_source, rowwise_body
 from netspec.backends.cuda.tables import NONE, Listing
 from netspec.backends.machine import Machine
 from netspec.backends.outline import Outline, is_repeated, outline
-from netspec.data.arrays import starts_of, starts_of_pieces
 from netspec.program.ops import (
     Buffer,
     Fused,

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from netspec.arrays import Array
 from netspec.errors import InputError, NetspecError, Position
-from netspec.formulas.evaluate import Array
 
 _INSTALL = (
     'In the checkout of netspec, run: pip install ".[cuda13]" (or ".[cuda12]", if nvidia-smi shows CUDA 12 or the '

@@ -7,12 +7,11 @@ from itertools import repeat
 
 import numpy as np
 
+from netspec.arrays import Array, starts_of_pieces
 from netspec.backends.cuda import device, tables
 from netspec.backends.cuda.code import Code
 from netspec.backends.cuda.render import THREADS
 from netspec.backends.machine import Run
-from netspec.data.arrays import starts_of_pieces
-from netspec.formulas.evaluate import Array
 
 _JOB_WORDS = 16
 _TABLE_WORDS = 1 << 25  # at most, in one launch, unless single updates take more

@@ -7,13 +7,12 @@ from typing import cast
 
 import numpy as np
 
+from netspec.arrays import Array, round_up
 from netspec.backends.cuda import device
 from netspec.backends.cuda.calls import Call, phases_of
 from netspec.backends.cuda.code import Code
 from netspec.backends.cuda.launch import Entrant, run_together
 from netspec.backends.machine import Machine, Run
-from netspec.data.arrays import round_up
-from netspec.formulas.evaluate import Array
 from netspec.program.ops import Buffer, Product
 
 _PACK, _CACHE_LINE = 4, 32  # in numbers

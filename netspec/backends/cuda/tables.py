@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
+from netspec.arrays import Array
 from netspec.backends.compiling import compiled_over_forests
 from netspec.data.forest import Forest, Moments, grow, rows_of_turn, turns
-from netspec.formulas.evaluate import Array
 from netspec.program.program import SparseTable
 
 LENGTH, IS_LAST, FORWARD_TURNS, BACKWARD_TURNS, FIRST_OF_ROWS = range(5)

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netspec.data.arrays import starts_of
-from netspec.formulas.evaluate import Array
+from netspec.arrays import Array, starts_of
 from netspec.formulas.expression import Expr, equal, substitute, where
 from netspec.program.ops import Gather, Map, Op, Product, SparseProduct
 from netspec.program.passes.coded_inputs import table_reads

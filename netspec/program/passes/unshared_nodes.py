@@ -8,9 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netspec.data.arrays import unpack
+from netspec.arrays import Array, unpack
 from netspec.data.items import Items
-from netspec.formulas.evaluate import Array
 from netspec.program.ops import CHILD, ERROR_PARENT, NODES, Gather, Op, Rows, Scatter, row_of
 from netspec.program.tape import Tape
 

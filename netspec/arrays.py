@@ -1,10 +1,12 @@
 """Array idioms for ragged and repeated data."""
 
 from collections.abc import Iterable, Sized
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from netspec.formulas.evaluate import Array
+Array = NDArray[Any]
 
 
 def starts_of(lengths: Array) -> Array:

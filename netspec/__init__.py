@@ -1,11 +1,24 @@
 """netspec: a neural network and its experiment in one YAML file."""
 
-from netspec.api import graph_of, load, open_study, retest, run
+import importlib
+from typing import TYPE_CHECKING
+
 from netspec.errors import DivergenceError, InputError, NetspecError
-from netspec.spec.model import Spec
-from netspec.study.study import Study
-from netspec.study.trained import TrainedNetwork
 from netspec.version import __version__
+
+if TYPE_CHECKING:
+    from netspec.api import Spec, Study, TrainedNetwork, graph_of, load, open_study, retest, run
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import the interface on first use, so that the command can see to Ctrl-C before the slow imports begin."""
+        if name not in __all__:
+            raise AttributeError(f"module 'netspec' has no attribute {name!r}")
+        return getattr(importlib.import_module("netspec.api"), name)
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "DivergenceError",

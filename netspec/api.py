@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -12,11 +11,16 @@ from netspec.errors import InputError, Position
 from netspec.graph.checks import checked_network
 from netspec.spec.loading import Source, located_overrides, read_origin, resolve
 from netspec.spec.model import BASE, Spec
+from netspec.study.conditions import Request
 from netspec.study.design import Design
 from netspec.study.folder import RunFolder
+from netspec.study.provenance import Recorded
 from netspec.study.running import Output, retest_study, run_study
 from netspec.study.study import Study
+from netspec.study.trained import TrainedNetwork
 from netspec.training.engine import Engine
+
+__all__ = ["Spec", "Study", "TrainedNetwork", "graph_of", "load", "open_study", "retest", "run"]
 
 
 def load(source: Source, variant: str = BASE, set: Mapping[str, Any] | None = None) -> Spec:
@@ -38,13 +42,13 @@ def run(
     spec: Spec | Source,
     *,
     out: str | PathLike[str] | None = None,
-    seed: int = 0,
-    seeds: int = 1,
+    seed: int | None = None,
+    seeds: int | None = None,
     variant: str | Sequence[str] | None = None,
     set: Mapping[str, Any] | None = None,
     vary: Mapping[str, Sequence[Any]] | None = None,
-    backend: str = "numpy",
-    dtype: str = "float32",
+    backend: str | None = None,
+    dtype: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     report: bool = True,
@@ -56,28 +60,34 @@ def run(
     The results are written to `out` (by default runs/NAME-HASH), and returned. If that folder holds the same study,
     only what is missing is run. `variant` is a name, several, or "all". `jobs` defaults to all the cores;
     `scheduler` is the address of a Dask scheduler to use instead.
+
+    By default there is one network, of seed 0 and the base variant, on the "numpy" backend in "float32". For a run
+    folder's spec, the defaults are that folder's, so that its study is repeated.
     """
-    for name, value, least in (("seed", seed, 0), ("seeds", seeds, 1), ("jobs", 1 if jobs is None else jobs, 1)):
-        if not hasattr(value, "__index__") or not least <= value < 2**62:
+    for name, value, least in (("seed", seed, 0), ("seeds", seeds, 1), ("jobs", jobs, 1)):
+        if value is not None and not (hasattr(value, "__index__") and least <= value < 2**62):
             raise InputError(f"expected a whole number from {least}, not {value!r}.", Position(f"--{name}"))
     if scheduler and jobs:
         raise InputError(
             "the cluster decides how many networks train at once, so leave out --jobs.", Position("--scheduler")
         )
     origin = spec.origin if isinstance(spec, Spec) else read_origin(spec)
-    origin = replace(origin, overrides=origin.overrides + located_overrides(set or {}))
-    variants = (
-        [name.strip() for name in variant.split(",")] if isinstance(variant, str) else variant or [origin.variant]
-    )
-    all_seeds = range(seed, seed + seeds)
-    design = Design.of(origin, variants, vary or {}, Engine.chosen(backend, dtype), all_seeds)
-    output = Output(None if out is None else Path(out), report, overwrite)
+    changes, recorded = located_overrides(set or {}), Recorded.of(origin)
+    variants = [name.strip() for name in variant.split(",")] if isinstance(variant, str) else variant or []
+    if not variants and origin.variant != BASE:
+        variants = [origin.variant]
+    request = Request(replace(origin, overrides=origin.overrides + changes), variants, vary or {}, recorded.conditions)
+    all_seeds: Sequence[int] = range(seed or 0, (seed or 0) + (seeds or 1))
+    if seed is None and seeds is None and recorded.seeds:
+        all_seeds = recorded.seeds
+    engine = Engine.chosen(backend or recorded.backend or "numpy", dtype or recorded.dtype or "float32")
+    design, output = Design.of(request, changes, engine, all_seeds), Output(out, report, overwrite)
     return run_study(design, all_seeds, output, scheduler or jobs, progress)
 
 
 def open_study(path: str | PathLike[str]) -> Study:
     """Open a run folder, with all the networks that are finished in it."""
-    return Study(RunFolder(Path(path)))
+    return Study(RunFolder(path))
 
 
 def retest(
@@ -95,5 +105,4 @@ def retest(
     to a run folder of their own: `out`, or by default one under tests/ in the saved folder. The `backend` is by
     default the one that trained them.
     """
-    output = Output(None if out is None else Path(out), report, overwrite)
-    return retest_study(RunFolder(Path(path)), spec, backend, output)
+    return retest_study(RunFolder(path), spec, backend, Output(out, report, overwrite))

@@ -43,3 +43,14 @@ def numbered(texts: Array) -> tuple[list[str], Array]:
     levels: dict[str, int] = {}
     numbers = np.array([levels.setdefault(text, len(levels)) for text in texts.tolist()], dtype=np.int64)
     return list(levels), numbers
+
+
+def means_by(group: Array, values: Array, groups: int = 0) -> Array:
+    """Return the mean of each group's values, or NaN for a group that has none."""
+    with np.errstate(invalid="ignore"):
+        return np.bincount(group, values, groups) / np.bincount(group, minlength=groups)
+
+
+def split_by(group: Array, values: Array, groups: int = 0) -> list[Array]:
+    """Return each group's values, in their order."""
+    return np.split(values[np.argsort(group, kind="stable")], starts_of(np.bincount(group, minlength=groups))[1:-1])

@@ -39,6 +39,35 @@ class Fault(NamedTuple):
         return f"{self.at}: {self.message}" if self.at else self.message
 
 
+class Remarks:
+    """What is wrong with a study, or may be, without stopping the work that found it.
+
+    An objection would give a misleading result, and refuses a new study. A saved one must still open, as it was.
+    """
+
+    def __init__(self) -> None:
+        self._warnings: dict[tuple[str, str], Fault] = {}  # the first of each kind in each file
+        self._objections: dict[Fault, None] = {}
+
+    def warn(self, fault: Fault) -> None:
+        self._warnings.setdefault((fault.message, fault.at.source if fault.at else ""), fault)
+
+    def object_to(self, fault: Fault) -> None:
+        self._objections[fault] = None
+
+    def add(self, other: "Remarks") -> None:
+        self._warnings = other._warnings | self._warnings
+        self._objections |= other._objections
+
+    @property
+    def warnings(self) -> list[Fault]:
+        return list(self._warnings.values())
+
+    @property
+    def objections(self) -> list[Fault]:
+        return list(self._objections)
+
+
 class NetspecError(Exception):
     """Any failure that netspec can explain without a traceback."""
 

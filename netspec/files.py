@@ -1,8 +1,11 @@
 """Reading the user's text files, and writing files so that a reader never meets half of one."""
 
 import bz2
+import contextlib
 import gzip
+import json
 import os
+import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,8 +17,22 @@ from netspec.limits import FILE_BYTES
 
 PARTIAL_SUFFIX = ".netspec-partial"
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _PIECE = 1 << 22
+_partials: set[Path] = set()
 NOT_UTF_8 = 'this is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").'
+
+
+def user_path(name: str | os.PathLike[str], at: Position | None = None, folder: Path = Path()) -> Path:
+    """Return the absolute path that a user means, or say why no file could have it."""
+    try:
+        path = (folder / Path(name).expanduser()).resolve()
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):  # these are told on use
+            path.stat()
+    except (OSError, RuntimeError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or str(error).rstrip(".")
+        raise InputError(f"{json.dumps(os.fspath(name), ensure_ascii=False)} cannot be a path: {reason}.", at) from None
+    return path
 
 
 def format_of(path: Path) -> str:
@@ -31,6 +48,15 @@ def read_bytes(path: Path, named_at: Position | None) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
+        raise _unreadable(path, error, named_at) from None
+
+
+def read_start(path: Path, named_at: Position | None) -> bytes:
+    """Return the first bytes of a file, compressed or not."""
+    try:
+        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+            return file.read(4096)
+    except (OSError, EOFError, zlib.error) as error:
         raise _unreadable(path, error, named_at) from None
 
 
@@ -58,26 +84,39 @@ def read_text(path: Path, named_at: Position | None) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to. It replaces `path` if the block succeeds, and is removed if not."""
+def replacing(path: Path, finally_at: Callable[[Path], Path] | None = None) -> Iterator[Path]:
+    """Yield a path to write to. It replaces `path` if the block succeeds, and is removed if not.
+
+    `finally_at` is shown the finished file, and may name another place for it.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+    partial = path.with_name(f".{path.name[:50]}.{os.getpid()}-{threading.get_ident()}{PARTIAL_SUFFIX}")
+    _partials.add(partial)
     try:
         yield partial
-        partial.replace(path)
+        partial.replace(path if finally_at is None else finally_at(partial))
     finally:
         partial.unlink(missing_ok=True)
+        _partials.discard(partial)
+
+
+def remove_partial_files() -> None:
+    """Remove what is being written, for a process that is about to end without unwinding."""
+    for partial in list(_partials):
+        with contextlib.suppress(OSError):
+            partial.unlink()
 
 
 @contextmanager
-def new_file(path: Path) -> Iterator[Path]:
-    """As `replacing`, for a file that the user named, which must not take the place of another."""
-    if path.exists():
+def users_file(name: str | os.PathLike[str], may_replace: bool = False) -> Iterator[Path]:
+    """As `replacing`, for a file that the user named, which as a rule must not take the place of another."""
+    path = user_path(name)
+    if path.is_dir() or (path.exists() and not may_replace):
         raise InputError(f'"{shown(path)}" exists already. Choose another name, or remove it.')
     try:
         with replacing(path) as partial:
             yield partial
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+    except OSError as error:
         raise InputError(f'cannot write "{shown(path)}": {error.strerror}.') from None
 
 

@@ -2,16 +2,20 @@
 
 from typing import NamedTuple
 
-from netspec.errors import InputError, Position
+from netspec.errors import Fault, InputError, Position
 
 
 class Limit(NamedTuple):
     most: int
     of: str
 
+    def fault(self, amount: float, subject: str, at: Position | None) -> Fault | None:
+        message = f"{subject} would have {amount:,.0f} {self.of}; the limit is {self.most:,}."
+        return Fault(message, at) if amount > self.most else None
+
     def check(self, amount: float, subject: str, at: Position | None) -> None:
-        if amount > self.most:
-            raise InputError(f"{subject} would have {amount:,.0f} {self.of}; the limit is {self.most:,}.", at)
+        if amount > self.most and (fault := self.fault(amount, subject, at)):
+            raise InputError(*fault)
 
 
 SPEC_VALUES = Limit(2_000_000, "values once its aliases are copied out")
@@ -30,4 +34,5 @@ ITEMS_PER_BATCH = Limit(20_000_000, "items in one batch")
 UPDATES = Limit(100_000_000, "updates")
 MEASURED_VALUES = Limit(100_000_000, "values")
 COMPARED_PATTERNS = Limit(50_000, "patterns to compare with each other")
+COMPARED_TARGETS = Limit(5_000_000_000, "comparisons (outputs x distinct targets)")
 NETWORKS = Limit(1_000_000, "networks")

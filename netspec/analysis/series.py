@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -49,22 +48,24 @@ class Series:
     def take(self, rows: Array) -> Series:
         return Series(self.test, self.measure, self.labels, {key: column[rows] for key, column in self.columns.items()})
 
-    def identities(self) -> Array:
-        """Return which item each value is of, as a text that is the same in any table: its name, or its group's."""
-        names = self.labels["item"] if any(self.labels["item"]) else list(self.labels.values())[1]
-        seen: Counter[str] = Counter()
-        texts = []
-        for name in names:
-            seen[name] += 1
-            texts.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-        return np.array(texts, dtype=object)[self.columns["item"]]
-
     def last_occasion(self, of_each_stage: bool = False) -> Series:
         """Return the values from the last time that the test ran."""
         stage, update = self.columns["stage"], self.columns["update"]
         last = np.zeros(stage.max() + 1, update.dtype)
         np.maximum.at(last, stage, update)
         return self.take((update == last[stage]) & (of_each_stage | (stage == stage.max())))
+
+    def carried_forward(self, stage: int, schedule: Array) -> Series:
+        """Return the series as if a stage that stopped early had gone on unchanged, and been tested on schedule."""
+        in_stage, update = self.columns["stage"] == stage, self.columns["update"]
+        if not in_stage.any():
+            return self
+        stop = update[in_stage].max()
+        last, later = np.flatnonzero(in_stage & (update == stop)), schedule[schedule >= stop]
+        rows = np.concatenate([np.arange(last[0]), np.tile(last, len(later)), np.arange(last[-1] + 1, len(self))])
+        carried = self.take(rows)
+        carried.columns["update"][last[0] : last[0] + len(last) * len(later)] = np.repeat(later, len(last))
+        return carried
 
     @staticmethod
     def of(test: str, measure: str, labels: dict[str, list[str]], columns: Mapping[str, Array | float]) -> Series:

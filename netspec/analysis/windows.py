@@ -8,7 +8,7 @@ from netspec.analysis.series import BLANK
 from netspec.arrays import Array, starts_of, unpack
 from netspec.data.bindings import NONE
 from netspec.data.items import Items
-from netspec.errors import InputError
+from netspec.errors import Fault, InputError, Remarks
 from netspec.formulas.measures import MEASURES
 from netspec.spec.data import FromColumn
 from netspec.spec.measure import Measure
@@ -26,21 +26,21 @@ class Windows:
         return len(self.item)
 
 
-def windows_of(measure: Measure, items: Items, subject: str) -> Windows:
+def windows_of(measure: Measure, items: Items, subject: str, remarks: Remarks) -> Windows:
     first, stop = _spans(measure, items, subject)
     if measure.at == "last":
         first = stop - 1
     elif isinstance(measure.at, tuple):
-        if measure.at[1] > (longest := (stop - first).max()):
-            raise InputError(
-                f"{subject}: the window ends at tick {measure.at[1]}, and there are only {longest}.",
-                measure.place("at"),
-            )
-        first, stop = first + measure.at[0] - 1, np.minimum(stop, first + measure.at[1])
+        start, end = measure.at
+        furthest = start if isinstance(end, str) else end
+        if furthest > (longest := (stop - first).max()):
+            message = f"{subject}: the window reaches tick {furthest}, and there are only {longest}."
+            raise InputError(message, measure.place("at"))
+        first, stop = first + start - 1, stop if isinstance(end, str) else np.minimum(stop, first + end)
     item, offset = unpack(np.maximum(stop - first, 0))
-    moments = first[item] + offset
-    kept = _has_value(measure, items)[moments]
-    item, moments = item[kept], moments[kept]
+    moments, has_value = first[item] + offset, _has_value(measure, items)
+    _check_whole(measure, items, (item, moments), has_value, subject, remarks)
+    item, moments = item[has_value[moments]], moments[has_value[moments]]
     if not len(moments):
         raise InputError(
             f"{subject} has no value: none of its ticks has what it measures, such as a target.", measure.place()
@@ -53,6 +53,45 @@ def windows_of(measure: Measure, items: Items, subject: str) -> Windows:
     return Windows(
         moments, starts, item, blank if is_pooled and measure.event is None else event, blank if is_pooled else tick
     )
+
+
+def _check_whole(
+    measure: Measure, items: Items, asked: tuple[Array, Array], has_value: Array, subject: str, remarks: Remarks
+) -> None:
+    """Find the items for which fewer ticks would count than were asked for. One with no target at all is not meant."""
+    item, moments = asked
+    is_meant = np.logical_or.reduceat(has_value, items.first_moment[:-1])
+
+    def ticks_in(selected: Array) -> Array:
+        return np.bincount(item[selected], minlength=len(items))
+
+    def about(is_cut: Array, problem: str) -> Fault | None:
+        if not len(cut := np.flatnonzero(is_cut & is_meant)):
+            return None
+        which = f'{len(cut):,} of the {len(items):,} items, such as "{items.table.item_names()[cut[0]]}"'
+        return Fault(f"{subject}: for {which}, {problem}", measure.place("at"))
+
+    counted, present = ticks_in(has_value[moments]), ticks_in(np.ones(len(item), bool))
+    if measure.at == "last" and (fault := about(counted == 0, "the last tick has no target, so they are left out.")):
+        remarks.warn(fault)
+    if not isinstance(measure.at, tuple):
+        return
+    start, end = measure.at
+    advice = "Use `last` as its end" if start != end else "Use `at: last`"
+    faults = [
+        about(
+            present < (1 if isinstance(end, str) else end - start + 1),
+            f"the window runs past the end. {advice}, or choose the items with `where`.",
+        )
+    ]
+    if measure.kind == "error":
+        in_grace = ticks_in(~items.past_grace()[moments]) > 0
+        faults.append(about(in_grace, "`grace` covers some of the window. Move it, or give the test `grace: 0`."))
+    if MEASURES[measure.kind].needs_target and not isinstance(end, str):
+        faults.append(about(counted < present, "some of the window has no target. Move it, or use `at: mean`."))
+    faults.append(about(counted == 0, "no tick in the window has a value."))
+    if fault := next(filter(None, faults), None):
+        remarks.object_to(fault)
 
 
 def _spans(measure: Measure, items: Items, subject: str) -> tuple[Array, Array]:

@@ -7,23 +7,24 @@ from typing import Any
 
 from netspec.authoring.mesh_script import Script, Training
 from netspec.authoring.new import write_spec
-from netspec.data.mesh_files import read_blocks, read_set
+from netspec.data.mesh_files import read_blocks
 from netspec.errors import Fault, InputError, Position
+from netspec.files import user_path
 from netspec.spec.loading import read_origin, resolve
 from netspec.spec.network import BIAS, projection_name
 from netspec.spec.writing import as_yaml
-from netspec.study.design import checked_plan
+from netspec.training.checking import checked_plan
 
 
 def convert(source: Path, out: Path) -> list[Fault]:
     """Write the spec, and return what could not be carried over exactly."""
-    converter = _Converter(Script.read(source.resolve()))
+    converter = _Converter(Script.read(user_path(source)))
     try:
         checked_plan(resolve(read_origin(converter.document(str))), seed=0)
     except InputError as error:
         fault = error.faults[0]
         raise InputError(fault.message, fault.at if fault.at and fault.at.line else Position(str(source))) from None
-    document = converter.document(lambda path: Path(os.path.relpath(path, out.resolve().parent)).as_posix())
+    document = converter.document(lambda path: Path(os.path.relpath(path, user_path(out).parent)).as_posix())
     notes = "".join(f"# Note: {note.message}\n" for note in converter.notes)
     write_spec(out, notes + as_yaml(document))
     return list(converter.notes)
@@ -33,30 +34,37 @@ class _Converter:
     def __init__(self, script: Script) -> None:
         self.script = script
         self.notes: dict[Fault, None] = {}
-        self.tables = {
-            name: read_set(name, path, Position(str(script.path)), lambda _: None) for name, path in script.sets.items()
-        }
+        self.tables = {name: script.table(name) for name in script.sets}
+        self.trainings = script.trainings or self._left_to_the_prompt()
         self.loaded = {
             (BIAS if source in script.bias_groups else source, target): path
             for path, at in script.weights
             for source, target in read_blocks(path, at)
         }
         self.frozen_throughout = frozenset.intersection(
-            *[t.frozen for t in script.trainings] or [frozenset(script.frozen)]
+            *[t.frozen for t in self.trainings] or [frozenset(script.frozen)]
         )
 
+    def _left_to_the_prompt(self) -> list[Training]:
+        """Most scripts set everything up, and leave `train` to be typed. One that loads weights is trained already."""
+        script, at = self.script, Position(str(self.script.path))
+        targets = self.tables[script.active_set].columns["target"].cells if script.active_set else []
+        if script.weights or not any(isinstance(event, list) for events in targets for event in events):
+            reason = "it loads weights" if script.weights else "it has no set with targets"
+            self.notes[Fault(f"the script never says `train` and {reason}, so the spec does not train.", at)] = None
+            return []
+        self.notes[Fault("the script never says `train`. The stage does what typing that would.", at)] = None
+        return [script.training(at)]
+
     def document(self, file_name: Callable[[Path], str]) -> dict[str, Any]:
-        script, settings = self.script, self.script.settings
-        normal = script.words["RandomAlgorithm"] == "normal"
-        init = [settings[key] for key in (("RandomMu", "RandomSigma") if normal else ("RandomMin", "RandomMax"))]
-        trainings = {
-            "train" + f"_{number}" * (len(script.trainings) > 1): t for number, t in enumerate(script.trainings, 1)
-        }
+        script = self.script
+        names = [f"train_{number}" for number in range(1, len(self.trainings) + 1)]
+        trainings = dict(zip(["train"] if len(names) == 1 else names, self.trainings, strict=True))
         document = {
             "netspec": 1,
             "name": script.name or script.path.stem,
             "description": f"Converted from the Mesh script {script.path.name}.",
-            "defaults": {"projection": {"init": {script.words["RandomAlgorithm"]: init}}},
+            "defaults": {"projection": {"init": script.drawn or script.randomisation()}},
             "layers": {name: self._layer(name, file_name) for name in script.groups},
             "projections": {
                 projection_name(*link): kind if kind == "copy" else self._weights(link, file_name) or kind
@@ -107,9 +115,10 @@ class _Converter:
 
     def _stage(self, training: Training) -> dict[str, Any]:
         settings, table, kind = training.settings, self.tables[training.set_name], self.script.kind
+        batch = settings["BatchSize"] or len(table)
         stage = self._presentation(training, training.set_name) | {
             "updates": settings["MaxEpochs"],
-            "batch": settings["BatchSize"] or "all",
+            "batch": "all" if batch == len(table) else batch,
             "order": training.words["TrainingOrder"],
             "optimizer": self._optimizer(training),
         }
@@ -122,7 +131,10 @@ class _Converter:
             stage["freeze"] = [projection_name(*link) for link in frozen]
         if threshold := settings["ErrorThreshold"]:
             if all(len(events) == 1 for events in table.columns["input"].cells):
-                stage["stop_below"] = round(threshold * (settings["BatchSize"] or len(table)), 12)
+                stage["stop_below"] = round(threshold * len(table), 12)
+                if batch % len(table):
+                    message = "`stop_below` judges the error of a whole pass, where ErrorThreshold judges one batch's."
+                    self.notes[Fault(message, training.at)] = None
             else:
                 message = (
                     "unlike in Mesh, training makes all its updates: ErrorThreshold judges each item's last event, "

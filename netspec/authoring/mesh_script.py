@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from netspec.data.mesh_files import as_name, mesh_lines
+from netspec.data.mesh_files import as_name, mesh_lines, read_set
+from netspec.data.table import Table
 from netspec.errors import InputError, Position, unknown
 from netspec.words import NUMBER
 
@@ -84,6 +85,8 @@ class Script:
     weights: list[tuple[Path, Position]] = field(default_factory=list)
     trainings: list[Training] = field(default_factory=list)
     resets: bool = True
+    drawn: dict[str, list[float | None]] | None = None  # how the weights were last randomised, as an `init`
+    _tables: dict[Path, Table] = field(default_factory=dict)
 
     @staticmethod
     def read(path: Path) -> "Script":
@@ -97,6 +100,17 @@ class Script:
             raise InputError(f"the script never says `set {missing[0]}`.", Position(str(path), 1))
         return script
 
+    def table(self, name: str) -> Table:
+        path = self.sets[name]
+        if path not in self._tables:
+            self._tables[path] = read_set(name, path, None, lambda _: None)
+        return self._tables[path]
+
+    def randomisation(self) -> dict[str, list[float | None]]:
+        kind = self.words["RandomAlgorithm"]
+        keys = ("RandomMu", "RandomSigma") if kind == "normal" else ("RandomMin", "RandomMax")
+        return {kind: [self.settings[key] for key in keys]}
+
     def training(self, at: Position) -> Training:
         return Training(at, self.active_set, dict(self.settings), dict(self.words), frozenset(self.frozen), self.resets)
 
@@ -109,6 +123,7 @@ class Script:
             case ["loadSet" | "loadLegacySet", name, *file] if file:
                 self.active_set = as_name(name)
                 self.sets[self.active_set] = self.path.parent / " ".join(file)
+                self.table(self.active_set)  # so that a missing file is told with this line
             case ["changeSet", name]:
                 self.active_set = _known("set", as_name(name), self.sets)
             case ["freezeProjection" | "unfreezeProjection" as command, source, target]:
@@ -165,8 +180,11 @@ class Script:
                 self._group(name).flat_spot = _number(value)
             case ["set", "LogisticFSC" | "InitContextUnits" as setting, value]:
                 self.settings[setting] = _number(value)
-            case ["init" | "reset"]:
+            case ["init" | "reset" as command]:
                 self.weights.clear()
+                self.drawn = self.randomisation()
+                if command == "init" and not self.settings["BatchSize"] and self.active_set:
+                    self.settings["BatchSize"] = len(self.table(self.active_set))  # and so it stays, for any set
             case ["loadWeights", *file] if file:
                 self.weights.append((self.path.parent / " ".join(file), at))
             case _:

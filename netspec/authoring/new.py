@@ -6,7 +6,7 @@ from pathlib import Path
 
 from netspec.authoring.schema import json_schema
 from netspec.errors import InputError, Position, unknown
-from netspec.files import new_file, write_bytes
+from netspec.files import users_file, write_bytes
 
 SCHEMA_FILE = "netspec.schema.json"
 TEMPLATES = {path.stem: path for path in sorted(Path(__file__).with_name("templates").glob("*.yaml"))}
@@ -19,9 +19,9 @@ def schema_text() -> str:
 
 def write_spec(path: Path, text: str) -> None:
     """Write a new spec, and beside it the schema that its first line points editors to."""
-    with new_file(path) as partial:
+    with users_file(path) as partial:
         partial.write_text(_SCHEMA_LINE + text, "utf-8")
-        write_bytes(path.with_name(SCHEMA_FILE), schema_text().encode())
+        write_bytes(partial.with_name(SCHEMA_FILE), schema_text().encode())
 
 
 def from_template(path: Path, template: str) -> None:

@@ -14,12 +14,12 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from netspec.formulas.optimizers import OPTIMIZERS
-from netspec.spec.claims import Expectation
+from netspec.inference.expectations import Expectation
 from netspec.spec.data import Binding
 from netspec.spec.fields import Choice, Model, as_list
-from netspec.spec.loading import PROVENANCE
 from netspec.spec.measure import Measure
 from netspec.spec.merging import DEFAULT_MODELS
+from netspec.spec.migration import PROVENANCE
 from netspec.spec.model import Spec, Variant
 from netspec.spec.network import Activation, Layer, Projection
 from netspec.spec.optimizer import Optimizer
@@ -56,7 +56,7 @@ def json_schema() -> Schema:
         "variants": builder.of(dict[str, Variant]) | {"description": "Named changes to the spec, for `--variant`."},
         PROVENANCE: {
             "type": "object",
-            "description": "In a run folder's spec, a record of what made it. It is ignored.",
+            "description": "In a run folder's spec, what made it, so that `netspec run` repeats that study.",
         },
     }
     top["description"] = "One model, and the experiment that is run on it."
@@ -109,7 +109,7 @@ class _Builder:
             several = {"type": "array", "items": self.of(arguments[0])}
             return _any_of(self.of(arguments[0]), several) if as_list in readers else several
         if origin is tuple:
-            return {"type": "array", "items": self.of(arguments[0]), "minItems": 2, "maxItems": 2}
+            return {"type": "array", "items": self.of(arguments[-1]), "minItems": 2, "maxItems": 2}
         if origin is dict:
             return {"type": ["object", "null"], "additionalProperties": self.of(arguments[1])}
         if annotation in _PLAIN:

@@ -18,6 +18,7 @@ from numba.extending import register_jitable
 
 from netspec.data import forest as forests
 from netspec.data.forest import Moments, empty_forest, grow, rows_of_turn, turns
+from netspec.files import write_bytes
 
 for _function in (grow, turns, rows_of_turn):  # none allocates, so none need count references
     register_jitable(_nrt=False, forceinline=True)(_function)
@@ -61,6 +62,30 @@ def compiled_over_forests(define: Callable[[str], Callable[..., int]], *examples
     routine = define(hashlib.sha256(inspect.getsource(forests).encode()).hexdigest())
     with _one_process_at_a_time(), event.install_listener("numba:compile", _Announcer()):
         try:
-            return numba.njit(signature, cache=True, nogil=True, _nrt=False)(routine)
+            return _through_checked_cache(routine, signature)
         except (RuntimeError, OSError):  # there is nowhere to write a cache
             return numba.njit(signature, nogil=True, _nrt=False)(routine)
+
+
+def _through_checked_cache(routine: Callable[..., int], signature: Any) -> Callable[..., int]:
+    """Numba trusts its cache, and would run damaged machine code. So each file gets a hash, and must match it."""
+    compiled = numba.njit(cache=True, nogil=True, _nrt=False)(routine)
+    folder = Path(compiled.stats.cache_path)
+    stem = Path(inspect.getfile(routine)).stem
+
+    def seals() -> dict[Path, bytes]:
+        files = folder.glob(f"{stem}.*.py{sys.version_info.major}{sys.version_info.minor}*.nb[ic]")
+        return {path: hashlib.sha256(path.read_bytes()).digest() for path in files}
+
+    def is_sealed(path: Path, digest: bytes) -> bool:
+        seal = path.with_name(f"{path.name}.sha256")
+        return seal.is_file() and seal.read_bytes() == digest
+
+    if not all(is_sealed(*entry) for entry in seals().items()):
+        for path in seals():
+            path.unlink()
+    compiled.compile(signature)
+    compiled.disable_compile()
+    for path, digest in seals().items() if compiled.stats.cache_misses else ():
+        write_bytes(path.with_name(f"{path.name}.sha256"), digest)
+    return compiled

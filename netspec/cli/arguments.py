@@ -31,10 +31,11 @@ def parser() -> argparse.ArgumentParser:
         return sub
 
     run = command("run", studies.run, takes_spec=True)
-    run.add_argument("--seeds", metavar="COUNT", type=int, default=1, help="networks per variant (default 1)")
+    run.set_defaults(seed=None)  # as with the options below, a run folder's spec has defaults of its own
+    run.add_argument("--seeds", metavar="COUNT", type=int, help="networks per variant (default 1)")
     run.add_argument("--vary", metavar="PATH=A,B", action="append", default=[], help="run each of these values")
     run.add_argument("--out", metavar="DIR", help="the folder for results (default runs/NAME-HASH)")
-    run.add_argument("--dtype", choices=DTYPES, default=DTYPES[0])
+    run.add_argument("--dtype", choices=DTYPES, help=f"the precision (default {DTYPES[0]})")
     run.add_argument("--jobs", metavar="N", type=int, help="processes to train in (default: one per core)")
     run.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster instead")
     test = command("test", studies.test)
@@ -51,7 +52,7 @@ def parser() -> argparse.ArgumentParser:
 
     command("check", authoring.check, takes_spec=True)
     for trainer in (run, command("gradcheck", authoring.gradcheck, takes_spec=True)):
-        trainer.add_argument("--backend", default="numpy", help=f"{', '.join(BACKENDS)} (default numpy)")
+        trainer.add_argument("--backend", help=f"{', '.join(BACKENDS)} (default numpy)")
     show = command("show", authoring.show, takes_spec=True)
     show.add_argument("--out", metavar="FILE", help="also draw the architecture, as .svg, .png or .pdf")
     command("list", authoring.list_bundled)

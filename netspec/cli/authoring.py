@@ -12,14 +12,15 @@ from netspec.authoring.show import shown_spec
 from netspec.cli.options import origin_of, variants_of
 from netspec.data.store import Store
 from netspec.errors import Fault, InputError, Position, raise_faults
-from netspec.files import new_file, write_bytes
+from netspec.files import user_path, users_file
 from netspec.report.text import aligned
 from netspec.spec.loading import bundled_specs, read_origin, resolve, resolve_variants
 from netspec.spec.model import BASE, Origin
-from netspec.spec.variants import ALL, variant_names
-from netspec.study.design import checked_plan
+from netspec.spec.variants import ALL, declared_variants, variant_names
+from netspec.training.checking import checked_plan, reviewed_plan
 from netspec.training.engine import Engine
 from netspec.training.gradcheck import TOLERANCE, compare_gradients, departures
+from netspec.training.review import folder_clashes
 from netspec.words import plural
 
 
@@ -27,13 +28,16 @@ def check(options: Namespace) -> None:
     """Look for faults in a spec, its data and all its variants, without training."""
     origin = origin_of(options)
     names = variant_names(origin.document, variants_of(options, ALL))
+    raise_faults(folder_clashes("variant", [BASE, *declared_variants(origin.document)]))
     faults: dict[Fault, list[str]] = {}
     warnings: dict[Fault, list[str]] = {}
     store = Store()
     for name in names:
         try:
-            plan = checked_plan(resolve(Origin(origin.document, name, origin.overrides)), options.seed, store)
-            found, into = list(plan.warnings()), warnings
+            plan = reviewed_plan(resolve(Origin(origin.document, name, origin.overrides)), options.seed, store)
+            plan.materials.make_all()
+            raise_faults(plan.remarks.objections)
+            found, into = plan.remarks.warnings, warnings
         except InputError as error:
             found, into = error.faults, faults
         for fault in found:
@@ -56,7 +60,7 @@ def check(options: Namespace) -> None:
 
 def gradcheck(options: Namespace) -> int:
     """Compare each stage's gradients with finite differences, in float64."""
-    all_agree, engine = True, Engine.chosen(options.backend, "float64")
+    all_agree, engine = True, Engine.chosen(options.backend or "numpy", "float64")
     for spec in resolve_variants(origin_of(options), variants_of(options, BASE)):
         with engine.in_use():
             comparisons = list(compare_gradients(checked_plan(spec, options.seed), engine))
@@ -101,10 +105,8 @@ def show(options: Namespace) -> None:
         from netspec.report.architecture import architecture_drawing
         from netspec.report.style import house_style, saved
 
-        with house_style():
-            write_bytes(
-                Path(options.out), saved(architecture_drawing(plans[0].spec, plans[0].network).figure, (kind,))[kind]
-            )
+        with house_style(), users_file(options.out, may_replace=True) as partial:
+            partial.write_bytes(saved(architecture_drawing(plans[0].spec, plans[0].network).figure, (kind,))[kind])
         print(f"\nWrote {options.out}")
 
 
@@ -132,7 +134,7 @@ def coals(options: Namespace) -> None:
     """Make COALS word vectors from plain text."""
     from netspec.data.coals import coals as vectors_from
 
-    given = map(Path, options.corpus)
+    given = map(user_path, options.corpus)
     corpus = [
         file
         for path in given
@@ -140,7 +142,7 @@ def coals(options: Namespace) -> None:
     ]
     if not corpus:
         raise InputError("there is no file in this folder.", Position(options.corpus[0]))
-    with new_file(Path(options.out)) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with users_file(options.out) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         words, vectors = vectors_from(corpus, options.words, options.columns, options.size, binary=not options.real)
         csv.writer(file, lineterminator="\n").writerows(
             [word, *vector] for word, vector in zip(words, vectors.tolist(), strict=True)

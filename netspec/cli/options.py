@@ -25,8 +25,8 @@ def assignments(option: str, texts: Sequence[str], template: str = "{}") -> dict
     return found
 
 
-def variants_of(options: Namespace, default: str) -> list[str]:
-    return [name.strip() for names in options.variant or [default] for name in names.split(",")]
+def variants_of(options: Namespace, *default: str) -> list[str]:
+    return [name.strip() for names in options.variant or default for name in names.split(",")]
 
 
 def origin_of(options: Namespace) -> Origin:

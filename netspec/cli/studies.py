@@ -1,12 +1,10 @@
 """The commands that make and read run folders. A docstring here is the command's line in `netspec --help`."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from netspec import api
 from netspec.cli.options import assignments, variants_of
 from netspec.errors import shown
-from netspec.spec.model import BASE
 from netspec.spec.tree import List
 from netspec.study.folder import REPORT_FILE, RunFolder
 from netspec.study.running import redraw
@@ -21,7 +19,7 @@ def run(options: Namespace) -> None:
         out=options.out,
         seed=options.seed,
         seeds=options.seeds,
-        variant=variants_of(options, BASE),
+        variant=variants_of(options),
         set=assignments("--set", options.set),
         vary={path: values for path, values in varied.items() if isinstance(values, List)},
         backend=options.backend,
@@ -49,7 +47,7 @@ def test(options: Namespace) -> None:
 
 def report(options: Namespace) -> None:
     """Write a run folder's tables, figures and report.html again."""
-    folder = RunFolder(Path(options.folder))
+    folder = RunFolder(options.folder)
     redraw(folder)
     print(f"Wrote {shown(folder.path / REPORT_FILE)}")
 

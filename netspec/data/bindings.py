@@ -12,7 +12,7 @@ from netspec.data.codes import Code
 from netspec.data.lens_patterns import LensPatterns
 from netspec.data.materials import Materials
 from netspec.data.table import NOTHING, Column, Table
-from netspec.errors import InputError, Position, unknown
+from netspec.errors import InputError, Position, Remarks, unknown
 from netspec.limits import PATTERN_NUMBERS
 from netspec.spec.data import Binding
 from netspec.spec.tree import NULL_WORDS, Text, parse, place
@@ -56,7 +56,7 @@ def bind(materials: Materials, table: Table, bindings: Mapping[str, Binding], la
         code and materials.code_recipe(code),
         repr((layer, sizes, written(dict(bindings)))),
     )
-    return materials.store.get(recipe, lambda: _bind(materials, table, bindings, layer))
+    return materials.made(recipe, lambda: _bind(materials, table, bindings, layer))
 
 
 def _bind(materials: Materials, table: Table, bindings: Mapping[str, Binding], layer: str) -> Sequences:
@@ -70,7 +70,7 @@ def _bind(materials: Materials, table: Table, bindings: Mapping[str, Binding], l
         groups = {
             name: layers[name].size for name in layers if name in bindings and bindings[name].column == binding.column
         }
-        sequences = _lens_cells(columns[0], layer, groups)
+        sequences = _lens_cells(columns[0], layer, groups, materials.remarks)
     elif binding.code is None:
         sequences = _numeric_cells(columns[0], layer, size) if binding.column else _numeric_columns(columns)
     else:
@@ -161,11 +161,11 @@ def _as_list(column: Column, cell: int) -> list[Any]:
     return (value.split() or [value]) if isinstance(value, str) else value
 
 
-def _lens_cells(column: Column, layer: str, groups: Mapping[str, int]) -> Sequences:
+def _lens_cells(column: Column, layer: str, groups: Mapping[str, int], remarks: Remarks) -> Sequences:
     lengths = np.array([len(cell) for cell in column.cells])
     PATTERN_NUMBERS.check(lengths.sum() * sum(groups.values()), f'the input or target of "{layer}"', column.places[0])
     vectors = [
-        cell.vectors(layer, groups)
+        cell.vectors(layer, groups, remarks.warn)
         if isinstance(cell, LensPatterns)
         else column.fail(number, "Lens examples are mixed with other rows.")
         for number, cell in enumerate(column.cells)

@@ -15,6 +15,7 @@ from netspec.arrays import Array
 from netspec.errors import InputError, Position
 from netspec.files import read_pieces
 from netspec.streams import stream
+from netspec.words import composed
 
 _WORD = re.compile(r"[^\W_]+(?:['\N{RIGHT SINGLE QUOTATION MARK}-][^\W_]+)*")
 _WINDOW = 4  # words to each side, weighted 4, 3, 2, 1
@@ -41,7 +42,7 @@ def coals(corpus: Sequence[Path], words: int, columns: int, size: int, binary: b
 
 
 def _tokens(path: Path) -> Iterator[list[str]]:
-    return (_WORD.findall(piece.lower()) for piece in read_pieces(path))
+    return (_WORD.findall(composed(piece).lower()) for piece in read_pieces(path))
 
 
 def _counts(corpus: Sequence[Path], vocabulary: list[str], words: int, columns: int) -> Any:

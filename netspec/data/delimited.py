@@ -1,4 +1,4 @@
-"""CSV and TSV files, as people and their spreadsheets save them."""
+"""Text files of rows and cells, as people, spreadsheets and R save them."""
 
 import csv
 import io
@@ -6,27 +6,20 @@ import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
+from netspec.data.data_file import DataFile, Row
+from netspec.data.decimals import use_decimal_points
 from netspec.errors import InputError, Position
 from netspec.files import NOT_UTF_8, format_of, read_text
 from netspec.limits import TABLE_ROWS
-from netspec.words import NUMBER
 
 _DELIMITERS = ",;\t"
 _ROWS_TO_JUDGE_BY = 40
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 
 
-class Row(NamedTuple):
-    at: Position
-    cells: list[str]
-
-
-def read_delimited(path: Path, named_at: Position | None) -> list[Row]:
+def read_delimited(file: DataFile, may_use_spaces: bool) -> list[Row]:
     """Return the rows that are not empty, with their cells trimmed."""
-    text = read_text(path, named_at)
+    path, text = file.path, read_text(file.path, file.named_at)
     if "\0" in text:
         raise InputError(
             f"there is a null character here, so {NOT_UTF_8}",
@@ -37,15 +30,24 @@ def read_delimited(path: Path, named_at: Position | None) -> list[Row]:
         delimiter, text = declared[1], text[declared.end() :]
     else:
         delimiter = "\t" if format_of(path) == ".tsv" and "\t" in text else _delimiter(text, path)
-    rows = list(_rows(text, delimiter, path))
+    if file.is_legacy:
+        rows = list(_rows(text, delimiter, path))
+    elif may_use_spaces and delimiter not in text.lstrip().partition("\n")[0] and (spaced := _spaced(text, path)):
+        delimiter, rows = " ", spaced
+    else:
+        rows = _without_padding(_quoted_or_plain(text, delimiter, file), delimiter)
+    if not file.is_legacy and _has_row_names(rows, text, delimiter):
+        rows[0].cells.insert(0, "")
     if delimiter != ",":
-        _use_decimal_points(rows, delimiter)
+        use_decimal_points(rows, delimiter, everywhere=file.is_legacy)
     return rows
 
 
-def _rows(text: str, delimiter: str, path: Path) -> Iterator[Row]:
+def _rows(text: str, delimiter: str, path: Path, quoted: bool = True) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True, quoting=quoting)  # type: ignore[arg-type]
     line, source = 1, str(path)
     try:
         for cells in reader:
@@ -53,8 +55,10 @@ def _rows(text: str, delimiter: str, path: Path) -> Iterator[Row]:
                 yield Row(Position(source, line), trimmed)
             line = reader.line_num + 1
     except csv.Error as error:
-        message = f"a quotation mark in this row is not closed, or has text right after it ({error})."
-        raise InputError(message, Position(source, line)) from None
+        problem = f"a quotation mark in this row is not closed, or has text right after it ({error})"
+        raise InputError(
+            f"{problem}. If the marks are part of the text, add `quoted: false`.", Position(source, line)
+        ) from None
 
 
 def _delimiter(text: str, path: Path) -> str:
@@ -74,27 +78,68 @@ def _delimiter(text: str, path: Path) -> str:
     return max(_DELIMITERS, key=evidence)
 
 
-def _use_decimal_points(rows: list[Row], delimiter: str) -> None:
-    """Rewrite decimal commas, if some number shows that they are not thousands separators.
+def _is_even(rows: list[Row]) -> bool:
+    """Tell whether all rows are equally long, other than titles above the first that has several cells."""
+    return len({len(row.cells) for row in itertools.dropwhile(lambda row: len(row.cells) == 1, rows)}) <= 1
 
-    Where none does, a cell such as 1,200 stays text, and is an error if it is ever needed as a number.
-    """
-    commas = [
-        (row, place)
-        for row in rows
-        for place, cell in enumerate(row.cells)
-        if "," in cell and all(_DECIMAL_COMMA.fullmatch(part) or part.lstrip("-").isdigit() for part in cell.split())
-    ]
-    has_decimal_commas = any(not _THOUSANDS.fullmatch(row.cells[place]) for row, place in commas)
-    if not has_decimal_commas and delimiter != ";":
-        return
-    points = [(row, cell) for row in rows for cell in row.cells if "." in cell and NUMBER.match(cell)]
-    grouped = [(row, cell) for row, cell in points if _THOUSANDS.fullmatch(cell.partition(",")[0])]
-    if grouped and (has_decimal_commas or len(grouped) == len(points)):
+
+def _quoted_or_plain(text: str, delimiter: str, file: DataFile) -> list[Row]:
+    """In a CSV file, quotation marks wrap a cell. Between tabs they may as well be part of the text."""
+    if file.quoted is not None or '"' not in text:
+        return list(_rows(text, delimiter, file.path, file.quoted is not False))
+    may_be_plain = delimiter == "\t" or (format_of(file.path) != ".csv" and delimiter not in text.partition("\n")[0])
+    try:
+        quoted = list(_rows(text, delimiter, file.path))
+    except InputError:
+        if not may_be_plain:
+            raise
+        return list(_rows(text, "\t", file.path, quoted=False))
+    spanning = next((row for row in quoted if re.search("[\r\n]", "".join(row.cells))), None)
+    if spanning is None and (_is_even(quoted) or not may_be_plain):
+        return quoted
+    plain = list(_rows(text, "\t" if may_be_plain else delimiter, file.path, quoted=False))
+    if not _is_even(plain):
+        return quoted
+    if spanning and not may_be_plain:
         raise InputError(
-            f'"{grouped[0][1]}" is ambiguous in a file with semicolons or decimal commas: the point may mark '
-            "thousands. Save the file with commas between cells, and no thousands separators.",
-            grouped[0][0].at,
+            "a quotation mark here makes one cell of several lines, each of which could be a row. Say which is meant: "
+            "`quoted: true` for one cell, or `quoted: false` if the marks are part of the text.",
+            spanning.at,
         )
-    for row, place in commas if has_decimal_commas else ():
-        row.cells[place] = row.cells[place].replace(",", ".")
+    return plain
+
+
+def _spaced(text: str, path: Path) -> list[Row] | None:
+    """Return the rows, if spaces divide them evenly: any spaces or, where cells hold several words, wide gaps."""
+    lines = re.sub(r"(?m)[ \t]+(?=\r?$)", "", text)
+    for gap, delimiter, quoted in ((r"\t", " ", True), (r"\t", " ", False), (r"(?<=\S)[ \t]{2,}", "\t", False)):
+        try:
+            rows = list(_rows(re.sub(gap, delimiter, lines), delimiter, path, quoted))
+        except InputError:
+            continue
+        widths = {len(row.cells) for row in rows}
+        if (len(widths) == 1 and widths != {1}) or (quoted and _has_row_names(rows, text, " ")):
+            return rows
+    return None
+
+
+def _without_padding(rows: list[Row], delimiter: str) -> list[Row]:
+    """Take out the extra tabs with which columns have been lined up by eye."""
+    if delimiter != "\t" or _is_even(rows):
+        return rows
+    closed_up = [Row(row.at, list(filter(None, row.cells))) for row in rows]
+    return closed_up if len({len(row.cells) for row in closed_up}) == 1 else rows
+
+
+def _has_row_names(rows: list[Row], text: str, delimiter: str) -> bool:
+    """Tell R's write.table, whose header has no cell for the names that begin the rows.
+
+    It quotes them unless told not to. Without quotes, only row numbers between tabs or spaces leave no doubt.
+    """
+    if len(rows) < 2 or any(len(row.cells) != len(rows[0].cells) + 1 for row in rows[1:]):
+        return False
+    names = [row.cells[0] for row in rows[1:]]
+    if re.match(r'\s*".*"\s*[\r\n]\s*"', text):
+        return len(set(names)) == len(names) and any(row.cells[-1] for row in rows[1:])
+    is_numbered = names == [str(number) for number in range(1, len(rows))]
+    return is_numbered and delimiter in "\t " and len(rows[0].cells) > 1 and all(row.cells[-1] for row in rows[1:])

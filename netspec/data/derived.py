@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from netspec.arrays import Array, distinct_rows, numbered, starts_of, unpack
+from netspec.arrays import Array, distinct_rows, numbered, split_by, starts_of, unpack
 from netspec.data.table import Cell, Column, Table
-from netspec.errors import InputError, Position, listing, unknown
+from netspec.errors import Fault, InputError, Position, Remarks, listing, unknown
 from netspec.limits import TABLE_ROWS
 from netspec.spec.tree import place
 
@@ -36,37 +36,33 @@ def crossed(name: str, tables: Mapping[str, Table], at: Position | None) -> Tabl
     return Table(name, {column.name: column for column in columns})
 
 
-def matching(columns: Mapping[str, Array], where: Mapping[str, Sequence[str]], rows: int, subject: str) -> Array:
-    """Return which rows have one of the wanted values in every named column. None at all is an error."""
-    keep = np.ones(rows, bool)
-    for key, wanted in where.items():
-        choices = set(wanted)
-        matches = np.fromiter((text in choices for text in columns[key]), bool, rows)
-        keep &= matches
-        if not keep.any():
-            hint = (
-                ""
-                if matches.any() or not wanted
-                else f' In "{key}", {unknown("value", wanted[0], dict.fromkeys(columns[key]))}'
-            )
-            raise InputError(f"{subject}: no row is left by `where`.{hint}", place(next(iter(wanted), key)))
-    return keep
-
-
-def filtered(table: Table, where: Mapping[str, Sequence[str]]) -> Table:
+def filtered(table: Table, where: Mapping[str, Sequence[str]], remarks: Remarks) -> Table:
     """Keep the matching rows. A value that is just $column matches that column, which joins crossed tables."""
+    subject = f'table "{table.name}"'
     for key, wanted in where.items():
         reference = _REFERENCE.fullmatch(wanted[0]) if len(wanted) == 1 else None
         if reference and (other := reference[1] or reference[2]):
             keep = table.column(key).texts() == table.column(other, place(wanted[0])).texts()
             if not keep.any():
-                raise InputError(
-                    f'table "{table.name}": in no row are "{key}" and "{other}" the same.', place(wanted[0])
-                )
+                raise InputError(f'{subject}: in no row are "{key}" and "{other}" the same.', place(wanted[0]))
         else:
-            keep = matching({key: table.column(key).texts()}, {key: wanted}, len(table), f'table "{table.name}"')
+            column, choices = table.column(key), set(wanted)
+            keep = np.fromiter((text in choices for text in column.texts()), bool, len(table))
+            strays = list(unknown_values(subject, key, wanted, column.known_texts()))
+            if not keep.any():
+                hint = f" In {strays[0].message.partition(': in ')[2]}" if strays else ""
+                raise InputError(f"{subject}: no row is left by `where`.{hint}", place(next(iter(wanted), key)))
+            for fault in strays:
+                remarks.object_to(fault)
         table = table.take(np.flatnonzero(keep))
     return table
+
+
+def unknown_values(subject: str, key: str, wanted: Sequence[str], known: Collection[str]) -> Iterator[Fault]:
+    """Find the values in a `where` that nothing has. A misspelt one would quietly leave its rows out."""
+    for value in wanted:
+        if value not in known:
+            yield Fault(f'{subject}: in "{key}", {unknown("value", value, known)}', place(value))
 
 
 def expanded(table: Table, mappings: Sequence[Mapping[str, Any]], at: Position | None) -> Table:
@@ -132,7 +128,7 @@ def sampled(table: Table, count: int, balance: str | None, random: np.random.Gen
     if balance is None:
         return table.take(draw(np.arange(len(table)), count))
     group = numbered(table.column(balance).texts())[1]
-    members = np.split(np.argsort(group, kind="stable"), starts_of(np.bincount(group))[1:-1])
+    members = split_by(group, np.arange(len(group)))
     shares = np.bincount(draw(np.arange(len(members)), count), minlength=len(members))
     return table.take(np.concatenate(list(map(draw, members, shares))))
 

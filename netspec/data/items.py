@@ -80,11 +80,14 @@ class Items:
     def at_moments(self, patterns: Patterns) -> Array:
         return patterns.of_event.astype(np.int32)[self.event_of_moment]
 
+    def past_grace(self) -> Array:
+        """Return which moments come after their event's grace."""
+        event = self.event_of_moment
+        return np.arange(len(event)) >= (self.first_moment_of_event[:-1] + self.grace)[event]
+
     def scored(self, layer: str) -> Array:
         """Return which moments carry error on a layer: those with a target, once the grace is over."""
-        event = self.event_of_moment
-        past_grace = np.arange(len(event)) >= (self.first_moment_of_event[:-1] + self.grace)[event]
-        return past_grace & (self.targets[layer].of_event != NONE)[event]
+        return self.past_grace() & (self.targets[layer].of_event != NONE)[self.event_of_moment]
 
     def released(self) -> list[str]:
         """Return the clamped layers that some event leaves unclamped."""

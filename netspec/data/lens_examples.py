@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from netspec.data.lens_patterns import Event, LensPatterns, Range
-from netspec.data.table import Column, Table
+from netspec.data.lens_patterns import Event, LensPatterns, LensTimes, Range
+from netspec.data.table import Column, RowNumber, Table
 from netspec.errors import Fault, InputError, Position
 from netspec.files import read_text
 from netspec.limits import EVENTS_PER_EXAMPLE
@@ -16,7 +16,7 @@ from netspec.limits import EVENTS_PER_EXAMPLE
 _DEFAULTS = {"max": 1.0, "min": 0.0, "grace": 0.0, "defI": 0.0, "actI": 1.0, "defT": 0.0, "actT": 1.0}
 _BLANK = re.compile(r"\s*")
 _OPTION = re.compile(rf"(proc|{'|'.join(_DEFAULTS)}):")
-_VALUE = re.compile(r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\d.])|-(?![\d.])")
+_VALUE = re.compile(r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\d.])|-?(?i:nan)(?![\w.])|-(?![\d.])")
 _SPAN = re.compile(r"(\d{1,9})(?:\s*-\s*(\d{1,9}))?(?![\d.])|\*")
 _CLOSERS = {"{": "}", "(": ")", "[": "]", '"': '"'}
 
@@ -27,6 +27,10 @@ def read_examples(
     examples = _Parser(read_text(path, named_at), str(path), ticks_per_interval, warn).examples()
     if not examples:
         raise InputError("this file has no examples.", Position(str(path), 1))
+    for key, default in (("ticks", "1"), ("grace", "0")):
+        if any(ticks != default for _, row in examples for ticks in row[key]):
+            for _, row in examples:
+                row[key] = LensTimes(row[key])
     places = [at for at, _ in examples]
     return Table(name, {key: Column.of(key, [row[key] for _, row in examples], places) for key in examples[0][1]})
 
@@ -55,10 +59,13 @@ class _Parser:
         raise InputError(f"expected {expected}, not {found}.", at)
 
     def value(self) -> float | None:
-        """Read a number, if one comes next. A lone "-" is NaN."""
-        if (match := self.take(_VALUE)) and match[0] != "-" and not abs(float(match[0])) < 3e38:
+        """Read a number, if one comes next. A lone "-" is NaN, as "NaN" is."""
+        if not (match := self.take(_VALUE)):
+            return None
+        value = math.nan if match[0] == "-" else float(match[0])
+        if abs(value) >= 3e38:
             raise InputError(f"{match[0]} is too large.", self.here())
-        return None if match is None else math.nan if match[0] == "-" else float(match[0])
+        return value
 
     def number(self) -> float:
         value = self.value()
@@ -88,6 +95,8 @@ class _Parser:
             self.warn(Fault("the Tcl in a `proc:` is not run.", at))
         elif not math.isnan(value := self.number()) or match[1] not in ("max", "min", "grace"):
             options[match[1]] = value
+            if match[1] == "min":
+                self.warn(Fault("`min:` is not used: every event lasts its `max` time, and never ends early.", at))
         return True
 
     def spans(self) -> list[tuple[int, int] | None]:
@@ -151,7 +160,8 @@ class _Example:
         self.selected: dict[str, list[int]] = {}
 
     def read(self, number: int) -> dict[str, Any]:
-        parser, name, frequency, count = self.parser, str(number), 1.0, 1
+        name: str
+        parser, name, frequency, count = self.parser, RowNumber(number), 1.0, 1
         while match := parser.take(r"name:|freq:|(?=proc:)|\d{1,9}(?![\d.])"):
             if match[0] == "name:":
                 name = parser.string()
@@ -214,7 +224,6 @@ class _Example:
 
     def _patterns(self, role: str) -> LensPatterns:
         patterns = LensPatterns()
-        patterns.warn = self.parser.warn
         for event, options in enumerate(self.options):
             ranges, active = self.clauses[role].get(event, ([], ""))
             filled = [Range(r.at, r.group, r.values or [options[active]], r.first, r.is_dense, r.spans) for r in ranges]

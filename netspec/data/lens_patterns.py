@@ -1,11 +1,12 @@
 """The inputs or targets of one Lens example. The file gives no sizes, so they become vectors only when bound."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from netspec.arrays import Array
+from netspec.data.table import Table
 from netspec.errors import Fault, InputError, Position, unknown
 
 
@@ -13,7 +14,7 @@ from netspec.errors import Fault, InputError, Position, unknown
 class Range:
     """Values for some units: a dense run from `first`, or else one value for the listed spans (None is all)."""
 
-    at: Position
+    at: Position = field(repr=False)
     group: str | None
     values: list[float]
     first: int = 0
@@ -27,10 +28,17 @@ class Event:
     ranges: list[Range]
 
 
-class LensPatterns(list[Event]):
-    warn: Callable[[Fault], None]
+class LensTimes(list[str]):
+    """One example's `ticks` or `grace` for each event, where the file gives times and a spec need not."""
 
-    def vectors(self, layer: str, groups: Mapping[str, int]) -> Array:
+    @staticmethod
+    def in_table(table: Table, key: str) -> set[str]:
+        cells = table.columns[key].compact().cells if key in table.columns else ()
+        return {ticks for cell in cells if isinstance(cell, LensTimes) for ticks in cell}
+
+
+class LensPatterns(list[Event]):
+    def vectors(self, layer: str, groups: Mapping[str, int], warn: Callable[[Fault], None]) -> Array:
         """Return [event, unit] for one of the `groups`, which a range without a name runs over end to end."""
         starts = dict(zip(groups, np.cumsum([0, *groups.values()]).tolist(), strict=False))
         whole = np.empty((len(self), sum(groups.values())))
@@ -44,7 +52,7 @@ class LensPatterns(list[Event]):
                 units = vector if given.group is None else vector[starts[given.group] :][: groups[given.group]]
                 _apply(given, units)
                 if len(event.ranges) == 1 and given.is_dense and 0 < len(given.values) < len(units) and not given.first:
-                    self.warn(Fault("a short vector is padded with the default, as in Lens.", given.at))
+                    warn(Fault("a short vector is padded with the default, as in Lens.", given.at))
         return whole[:, starts[layer] :][:, : groups[layer]]
 
 

@@ -2,24 +2,30 @@
 
 import hashlib
 from collections.abc import Callable
+from typing import TypeVar
 
 from netspec.data import derived
-from netspec.data.codes import Code, file_code, localist_code, random_code
+from netspec.data.code_files import file_code
+from netspec.data.codes import Code, localist_code, random_code
+from netspec.data.data_file import DataFile
 from netspec.data.sources import file_table, inline_table
 from netspec.data.store import Store
 from netspec.data.table import NOTHING, Table
-from netspec.errors import Fault, InputError, listing
+from netspec.errors import Fault, InputError, Remarks, listing
 from netspec.spec.data import TableSpec
 from netspec.spec.model import Spec
 from netspec.spec.tree import place
 from netspec.spec.writing import written
 from netspec.streams import stream
+from netspec.words import plural
+
+T = TypeVar("T")
 
 
 class Materials:
     def __init__(self, spec: Spec, seed: int, store: Store | None = None) -> None:
         self.spec, self.seed, self.store = spec, seed, store or Store()
-        self.warnings: dict[tuple[str, str], Fault] = {}  # the first of each kind in each file
+        self.remarks = Remarks()
         self._recipes: dict[str, object] = {}
 
     def table_recipe(self, name: str, needed_by: tuple[str, ...] = ()) -> object:
@@ -28,7 +34,7 @@ class Materials:
         if name not in self._recipes:
             spec = self.spec.data[name]
             parents = [self.table_recipe(parent, (*needed_by, name)) for parent in spec.parents]
-            seed = self.seed if spec.sample or spec.shuffle else None
+            seed = self.seed if spec.is_drawn else None
             self._recipes[name] = hashlib.sha256(repr((name, written(spec), parents, seed)).encode()).digest()
         return self._recipes[name]
 
@@ -38,20 +44,33 @@ class Materials:
         return name, repr(written(spec)), table, self.seed if spec.random else None
 
     def table(self, name: str) -> Table:
+        spec = self.spec.data[name]
+        recipe = self.table_recipe(name)
+
         def make() -> Table:
-            spec = self.spec.data[name]
             parents = {parent: self.table(parent) for parent in spec.parents}
-            return self._derive(_source(str(name), spec, parents, self._warn), spec)
+            return self._derive(_source(str(name), spec, parents, self.remarks), spec)
 
-        return self.store.get(self.table_recipe(name), make)
+        return self.made(recipe, make)
 
-    def _warn(self, warning: Fault) -> None:
-        self.warnings.setdefault((warning.message, warning.at.source if warning.at else ""), warning)
+    def made(self, recipe: object, make: Callable[[], T]) -> T:
+        """Make something once for all the networks that share the store. What was remarked of it is kept with it."""
+
+        def with_remarks() -> tuple[T, Remarks]:
+            outer, self.remarks = self.remarks, Remarks()  # those on its ingredients are on it too
+            try:
+                return make(), self.remarks
+            finally:
+                self.remarks = outer
+
+        result, remarks = self.store.get(recipe, with_remarks)
+        self.remarks.add(remarks)
+        return result
 
     def _derive(self, table: Table, spec: TableSpec) -> Table:
         seed = self.seed if spec.seed is None else spec.seed
         if spec.where:
-            table = derived.filtered(table, spec.where)
+            table = derived.filtered(table, spec.where, self.remarks)
         if spec.each:
             table = derived.expanded(table, spec.each, spec.place("each"))
         if spec.sample:
@@ -66,13 +85,30 @@ class Materials:
         def make() -> Code:
             spec = self.spec.codes[name]
             if spec.file is not None:
-                return file_code(name, spec.file, spec.place("file"), spec.sheet)
+                return file_code(name, DataFile.of(spec))
             if spec.size is None:
                 return localist_code(name, self._words(name), spec.place())
             seed = self.seed if spec.seed is None else spec.seed
-            return random_code(name, self._words(name), spec.size, spec.active, seed, spec.place())
+            code = random_code(name, self._words(name), spec.size, spec.active, seed, spec.place())
+            if code.distinct_vectors < len(code.words):
+                counts = f"its {len(code.words):,} words have only {plural(code.distinct_vectors, 'distinct vector')}"
+                message = f'code "{name}": {counts}, so no network can tell them all apart. Give it a larger `size`.'
+                self.remarks.warn(Fault(message, spec.place()))
+            return code
 
-        return self.store.get(self.code_recipe(name), make)
+        return self.made(self.code_recipe(name), make)
+
+    def make_all(self) -> None:
+        """Make the tables and codes that nothing uses too, to find their faults."""
+        for name in self.spec.data:
+            self.table(name)
+        for name in self.spec.codes:
+            self.code(name)
+
+    def ambiguous_codes(self) -> list[str]:
+        """Return the random codes in which some words have drawn the same vector."""
+        codes = (self.code(name) for name, spec in self.spec.codes.items() if spec.random)
+        return [code.name for code in codes if code.distinct_vectors < len(code.words)]
 
     def _words(self, code: str) -> list[str]:
         words = self.spec.codes[code].words
@@ -91,11 +127,11 @@ class Materials:
         return list(seen)
 
 
-def _source(name: str, spec: TableSpec, parents: dict[str, Table], warn: Callable[[Fault], None]) -> Table:
+def _source(name: str, spec: TableSpec, parents: dict[str, Table], remarks: Remarks) -> Table:
     if spec.rows is not None:
         return inline_table(name, spec.rows, spec.place("rows"))
     if spec.file is not None:
-        return file_table(name, spec, warn)
+        return file_table(name, spec, remarks)
     if spec.cross:
         return derived.crossed(name, {key: parents[table] for key, table in spec.cross.items()}, spec.place("cross"))
     return derived.end_to_end(name, [parents[table] for table in spec.from_], spec.place("from"))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from netspec.arrays import Array
-from netspec.data.table import Cell, Column, Table
+from netspec.data.table import Cell, Column, RowNumber, Table
 from netspec.errors import Fault, InputError, Position
 from netspec.files import read_text
 from netspec.spec.fields import RESERVED_NAMES
@@ -103,7 +103,7 @@ def read_set(name: str, path: Path, named_at: Position | None, warn: Callable[[F
         for item in bare:
             item.targets = [target or zeros for target in item.targets]
     cells: dict[str, Sequence[Cell]] = {
-        "name": [item.name or str(number) for number, item in enumerate(items, 1)],
+        "name": [item.name or RowNumber(number) for number, item in enumerate(items, 1)],
         "meta": [item.meta for item in items],
         "input": [list(item.inputs) for item in items],
         "target": [[target or "null" for target in item.targets] for item in items],

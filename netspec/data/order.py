@@ -28,6 +28,7 @@ class Order:
         )
         items_per_update = pass_length if stage.batch == "all" else stage.batch
         self.updates = stage.updates or math.ceil(round((stage.passes or 0) * pass_length / items_per_update, 9))
+        self.pass_length, self.items_per_update = pass_length, int(items_per_update)
         UPDATES.check(self.updates, f'stage "{name}"', stage.place("updates" if stage.updates else "passes"))
         self.batch = int(np.count_nonzero(self.frequencies)) if self._is_whole_set else items_per_update
         ITEMS_PER_BATCH.check(self.batch, f'stage "{name}"', stage.place("batch"))

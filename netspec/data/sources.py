@@ -1,24 +1,19 @@
-"""Tables and matrices from the rows of a file or of the spec."""
+"""Tables from the rows of a file or of the spec."""
 
-import math
 from collections import Counter
-from collections.abc import Callable
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from netspec.arrays import Array
-from netspec.data import workbook
-from netspec.data.delimited import Row, read_delimited
+from netspec.data.data_file import DataFile, Row
+from netspec.data.grid import read_rows, rectangle, without_notes, without_titles
+from netspec.data.headers import looks_like_data, looks_like_header
 from netspec.data.lens_examples import read_examples
 from netspec.data.mesh_files import read_set
 from netspec.data.table import Column, Table
-from netspec.errors import Fault, InputError, Position, listing, shown
+from netspec.errors import Fault, InputError, Position, Remarks, listing, shown
 from netspec.files import format_of
 from netspec.spec.data import TableSpec
 from netspec.spec.tree import Map, place
-from netspec.words import NUMBER
 
 
 def inline_table(name: str, rows: list[dict[str, Any]], at: Position | None) -> Table:
@@ -38,86 +33,59 @@ def inline_table(name: str, rows: list[dict[str, Any]], at: Position | None) -> 
     return Table(name, {key: Column.of(key, column, [place(cell) for cell in column]) for key, column in cells.items()})
 
 
-def file_table(name: str, spec: TableSpec, warn: Callable[[Fault], None]) -> Table:
-    assert spec.file is not None
-    path, named_at = spec.file, spec.place("file")
-    if format_of(path) == ".set":
-        return read_set(name, path, named_at, warn)
-    if format_of(path) == ".ex":
-        return read_examples(name, path, named_at, spec.ticks_per_interval, warn)
-    header, *rows = read_grid(path, named_at, spec.sheet)
-    if not rows:
-        raise InputError(f'"{shown(path)}" has a header and no rows.', header.at)
-    if repeated := [key for key, count in Counter(header.cells).items() if key and count > 1]:
-        raise InputError(f"the header has {listing(repeated)} more than once.", header.at)
-    places = [row.at for row in rows]
-    columns = zip(header.cells, zip(*(row.cells for row in rows), strict=True), strict=True)
-    # A column with no name, such as the row numbers that R and pandas write, cannot be referred to.
-    return Table(name, {key: Column.of(key, cells, places) for key, cells in columns if key})
+def file_table(name: str, spec: TableSpec, remarks: Remarks) -> Table:
+    file = DataFile.of(spec)
+    file.refuse_binary()
+    if format_of(file.path) == ".set":
+        table = read_set(name, file.path, file.named_at, remarks.warn)
+    elif format_of(file.path) == ".ex":
+        table = read_examples(name, file.path, file.named_at, spec.ticks_per_interval, remarks.warn)
+    else:
+        table = _table_of_cells(name, *(_named_in_spec if spec.columns else _named_in_file)(file, spec, remarks))
+    return table if file.is_legacy else table.composed()
 
 
-def read_grid(path: Path, named_at: Position | None, sheet: str | None = None) -> list[Row]:
-    """Return a file's rows from the header on, all of one length, without titles above or empty columns beside."""
-    is_workbook = path.suffix.lower() in workbook.SUFFIXES
-    rows = workbook.read_sheet(path, named_at, sheet) if is_workbook else read_delimited(path, named_at)
+def _named_in_file(file: DataFile, spec: TableSpec, remarks: Remarks) -> tuple[Row, list[Row]]:
+    """Return a file's header, and its other rows."""
+    may_use_spaces = len(spec.columns) > 1 if spec.columns else format_of(file.path) != ".csv"
+    header, *rows = grid = rectangle(without_notes(without_titles(read_rows(file, may_use_spaces)), file))
     if not rows:
-        raise InputError(f'"{shown(path)}" is empty.', named_at)
-    rows = _without_titles(rows)
-    header = rows[0].cells
-    width = max(place for place, cell in enumerate(header) if cell) + 1
-    for at, cells in rows:
-        if len(cells) < width:
-            raise InputError(
-                f"this row has {len(cells)} of the {width} cells on line {rows[0].at.line}: it stops before the column "
-                f'"{header[len(cells)]}".',
-                at,
-            )
-        if len(cells) > width:
-            if any(cells[width:]):
-                raise InputError(
-                    f"this row has more cells than the {width} on line {rows[0].at.line}. "
-                    "Is there a decimal comma, or a comma in text that is not in quotes?",
-                    at,
-                )
-            del cells[width:]
-    while not any(row.cells[0] for row in rows):
-        for row in rows:
-            del row.cells[0]
-    if _ends_with_totals(rows):
-        raise InputError(
-            "this row holds the totals of the rows above, and would count as an item. Remove it.", rows[-1].at
+        raise InputError(f'"{shown(file.path)}" has a header and no rows.', header.at)
+    if spec.header is None and looks_like_data(grid):
+        message = (
+            "this first row looks like an item, and would be taken for the header. If the file has none, name its "
+            "columns in the spec, as `columns: [a, b]`. If this is the header, add `header: true`."
         )
-    return rows
+        if not file.is_legacy:
+            raise InputError(message, header.at)
+        remarks.warn(Fault(message, header.at))
+    return header, rows
 
 
-def _ends_with_totals(rows: list[Row]) -> bool:
-    if len(rows) < 4 or not {"total", "totals", "sum"} & {cell.lower().rstrip(":") for cell in rows[-1].cells}:
-        return False
-    columns = (
-        [float(cell) for cell in cells if NUMBER.fullmatch(cell)]
-        for cells in zip(*(row.cells for row in rows), strict=True)
-        if NUMBER.fullmatch(cells[-1])
-    )
-    return any(
-        np.count_nonzero(numbers[:-1]) > 1 and math.isclose(sum(numbers[:-1]), numbers[-1]) for numbers in columns
-    )
+def _named_in_spec(file: DataFile, spec: TableSpec, remarks: Remarks) -> tuple[Row, list[Row]]:
+    """Return the names under `columns` as a header, and the file's items."""
+    names = list(map(str, spec.columns))
+    if spec.header:
+        header, rows = _named_in_file(file, spec, remarks)
+        if len(header.cells) != len(names):
+            message = f"`columns` has {len(names)} names, and the file has {len(header.cells)} columns."
+            raise InputError(message, spec.place("columns"))
+        return Row(header.at, names), rows
+    rows = rectangle(read_rows(file, may_use_spaces=len(names) > 1), len(names))
+    if spec.header is None and (rows[0].cells == names or looks_like_header(rows)):
+        raise InputError(
+            "this first row looks like a header, and would be taken for an item. Add `header: true` for `columns` to "
+            "replace it, or `header: false` if it is an item.",
+            rows[0].at,
+        )
+    return Row(rows[0].at, names), rows
 
 
-def _without_titles(rows: list[Row]) -> list[Row]:
-    """Drop leading rows that hold one cell, if the rows below them hold several."""
-    filled = [sum(map(bool, row.cells)) for row in rows[:40]]
-    titles = next((number for number, count in enumerate(filled) if count > 1), 0)
-    is_index_header = titles == 1 and not rows[0].cells[0] and filled[1] == 2
-    return (
-        rows[titles:]
-        if 2 * sum(count > 1 for count in filled) >= len(filled) - titles + 1 > 2 and not is_index_header
-        else rows
-    )
-
-
-def numbers_of(rows: list[Row], first_column: int = 0) -> Array:
-    """Return the cells of a grid as a matrix."""
-    places = [row.at for row in rows]
-    cells = list(zip(*(row.cells for row in rows), strict=True))
-    columns = [Column.of(str(number + 1), cells[number], places) for number in range(first_column, len(cells))]
-    return np.column_stack([column.numbers() for column in columns])
+def _table_of_cells(name: str, header: Row, rows: list[Row]) -> Table:
+    places, uses = [row.at for row in rows], Counter(header.cells)
+    columns = {}
+    for key, cells in zip(header.cells, zip(*(row.cells for row in rows), strict=True), strict=True):
+        if key:  # a column with no name, such as the row numbers that R and pandas write, cannot be referred to
+            fault = Fault(f'the header has "{key}" more than once, so it is unclear which is meant.', header.at)
+            columns[key] = replace(Column.of(key, cells, places), fault=fault if uses[key] > 1 else None)
+    return Table(name, columns, may_lack_header=not looks_like_header([header, *rows[:100]]))

@@ -24,12 +24,13 @@ def _collector_paused() -> Iterator[None]:
 class Store:
     """The most recent results of work on materials, by what they were made from. Variants and seeds share one."""
 
-    def __init__(self, most: int = 48) -> None:
+    def __init__(self, most: int = 48, before_making: Callable[[], None] = lambda: None) -> None:
         self._results: OrderedDict[object, Any] = OrderedDict()
-        self._most = most
+        self._most, self._before_making = most, before_making
 
     def get(self, recipe: object, make: Callable[[], T]) -> T:
         if recipe not in self._results:
+            self._before_making()
             with _collector_paused():
                 self._results[recipe] = make()
         self._results.move_to_end(recipe)

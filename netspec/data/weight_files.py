@@ -8,8 +8,9 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from netspec.arrays import Array
+from netspec.data.data_file import DataFile
+from netspec.data.grid import numbers_of, read_grid
 from netspec.data.mesh_files import mesh_weights
-from netspec.data.sources import numbers_of, read_grid
 from netspec.errors import InputError, Position, listing, shown
 from netspec.files import format_of, read_bytes
 
@@ -33,7 +34,9 @@ def read_weights(path: Path, shapes: Mapping[str, tuple[int, int]], named_at: Po
     elif format_of(path) == ".weights":
         found = mesh_weights(path, shapes, named_at)
     else:
-        found = dict.fromkeys(shapes, numbers_of(read_grid(path, named_at)))
+        file = DataFile(path, named_at)
+        file.refuse_binary()
+        found = dict.fromkeys(shapes, numbers_of(read_grid(file)))
     differences = [
         f'"{name}" is {" x ".join(map(str, found[name].shape))} there and {rows} x {columns} here'
         for name, (rows, columns) in shapes.items()

@@ -2,22 +2,20 @@
 
 import datetime
 import io
-from pathlib import Path
 from typing import Any
 
-from netspec.data.delimited import Row
+from netspec.data.data_file import DataFile, Row
 from netspec.errors import InputError, Position, listing, shown, unknown
 from netspec.files import read_bytes
 from netspec.limits import TABLE_ROWS
 from netspec.spec.tree import place
 
-SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
-
-def read_sheet(path: Path, named_at: Position | None, name: str | None) -> list[Row]:
+def read_sheet(file: DataFile) -> list[Row]:
     """Return the rows that are not empty. A cell that is merged downwards has its value in each of those rows."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    path, named_at, name = file.path, file.named_at, file.sheet
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, named_at)))
         if name is not None and name not in book.sheet_names:

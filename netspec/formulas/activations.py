@@ -1,5 +1,6 @@
 """The activation functions. To add one, add an entry to ACTIVATIONS; its slope and range are derived."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -43,6 +44,27 @@ class ActivationFunction:
         """Return the lowest and highest activation over a fine grid of net inputs."""
         y = self.values(NET_INPUT_GRID, parameters)
         return float(np.nanmin(y)), float(np.nanmax(y))
+
+    def inverse(self, y: float, parameters: Mapping[str, float]) -> float:
+        """Return the net input nearest 0 that gives an activation, or NaN if that is only ever approached."""
+
+        def misses(x: Array) -> Array:
+            return self.values(x, parameters) - y
+
+        roots = []
+        for outward in (_POSITIVE, -_POSITIVE):
+            sides = np.sign(misses(outward))
+            if not len(crossed := np.flatnonzero(sides * sides[0] <= 0)):
+                continue
+            inner, outer = outward[max(0, crossed[0] - 1)], outward[crossed[0]]
+            for _ in range(10):  # each round narrows the bracket a hundredfold
+                steps = np.linspace(inner, outer, 101)
+                first = int(np.argmax(np.sign(misses(steps)) * sides[0] <= 0))
+                inner, outer = steps[max(0, first - 1)], steps[first]
+            there, nearly = np.abs(misses(np.array([outer, 0.999 * outer])))
+            if there < 1e-9 * max(1, abs(y)) and (nearly > 1e-12 or outer == 0):  # not a jump, or a rounded asymptote
+                roots.append(float(outer))
+        return min(roots, key=abs, default=math.nan)
 
 
 _POSITIVE = np.concatenate([np.linspace(0, 20, 2001), np.geomspace(20, 1e6, 200)])

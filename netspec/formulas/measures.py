@@ -35,6 +35,7 @@ class MeasureKind:
     options: tuple[str, ...] = ()  # the keys that only this kind takes
     needs_target: bool = False
     needs_softmax: bool = False
+    undefined_if: str = "the activations of {layer} have overflowed"
 
 
 def _dot(a: Array, b: Array) -> Array:
@@ -62,9 +63,15 @@ MEASURES = {
         lambda ticks: 1 - _cosine(ticks.y(), ticks.before()),
         "one minus the cosine between successive states of {layer} (per {per})",
         options=("per",),
+        undefined_if="{layer} is all zeros, now or just before (as its `initial` may be), and so has no cosine",
     ),
     "error": MeasureKind(lambda ticks: ticks.loss(), "the loss on {layer}", needs_target=True),
-    "similarity": MeasureKind(_similarity, "the cosine between {layer} and its target", needs_target=True),
+    "similarity": MeasureKind(
+        _similarity,
+        "the cosine between {layer} and its target",
+        needs_target=True,
+        undefined_if="{layer} or its target is all zeros, and so has no cosine",
+    ),
     "correct": MeasureKind(
         lambda ticks: ticks.is_nearest_to_target(),
         "whether {layer} was nearer ({metric}) to its own target than to any other",
@@ -76,6 +83,7 @@ MEASURES = {
         "the surprisal of the target under {layer}, in bits",
         needs_target=True,
         needs_softmax=True,
+        undefined_if="{layer} gives its target no probability at all",
     ),
     "entropy": MeasureKind(_entropy, "the entropy of {layer}, in bits", needs_softmax=True),
     # These two are finished in analysis/, which looks across ticks for one and across items for the other.
@@ -88,5 +96,6 @@ MEASURES = {
         lambda ticks: ticks.y(),
         "the silhouette of each pattern in {layer} among the groups of {groups}",
         options=("groups",),
+        undefined_if="the patterns in {layer} are all the same",
     ),
 }

@@ -100,7 +100,25 @@ class Network:
             return self.initial(self.incoming(name)[0].source)
         if self.role(name) == "input":
             return 0.0
-        return float(layer.activation.function.values(np.zeros(layer.size), layer.activation.parameters)[0])
+        return self._activation_at(name, layer.initial_net or 0.0)
+
+    def _activation_at(self, name: str, net: float) -> float:
+        layer = self.layers[name]
+        nets = np.full(layer.size, net * layer.activation.gain)
+        return float(layer.activation.function.values(nets, layer.activation.parameters)[0])
+
+    def initial_net(self, name: str) -> float:
+        """Return where a layer that integrates its input starts, or NaN if no net input gives its `initial`."""
+        layer = self.layers[name]
+        if layer.initial_net is not None:
+            return layer.initial_net
+        if math.isclose(self.initial(name), self._activation_at(name, 0), abs_tol=1e-12):
+            return 0.0
+        activation = layer.activation
+        if activation.function.couples_units or activation.gain == 0:
+            return math.nan
+        net = activation.function.inverse(self.initial(name), activation.parameters) / activation.gain
+        return float(f"{net:.12g}")  # without the last digits, in which two machines may differ
 
     def activation_range(self, layer: str) -> tuple[float, float]:
         """Return the range of a layer's computed activations. What is clamped on an input layer could be anything."""

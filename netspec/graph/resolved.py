@@ -18,8 +18,11 @@ def resolved_document(spec: Spec, network: Network, file_name: Callable[[Path], 
     for name, layer in document["layers"].items():
         layer |= {"initial": network.initial(name), "level": network.level(name)}
         layer.setdefault("bias", False)
-        for key in COMPUTED_LAYER_FIELDS if network.role(name) != "computed" else ():
-            del layer[key]
+        if network.role(name) != "computed":
+            for key in COMPUTED_LAYER_FIELDS:
+                layer.pop(key, None)
+        elif network.layers[name].integrates_input:
+            layer["initial_net"] = network.initial_net(name)
     for name, stage in spec.stages.items():
         document["stages"][name]["loss"] = _losses(network, stage)
     for name, test in spec.tests.items():

@@ -1,5 +1,6 @@
 """Faults in how a network is wired, whatever is run on it."""
 
+import math
 from collections.abc import Iterator
 
 import networkx as nx
@@ -20,7 +21,7 @@ def check_wiring(network: Network) -> None:
         weights += link.shape[0] * link.shape[1]
         WEIGHTS.check(weights, f'with "{link.name}" the network', place(link.name) or link.weights.place())
     raise_faults([*_layers(network), *_copies(network), *_loops(network), *_shapes(network)])
-    raise_faults(_signs(network))
+    raise_faults([*_signs(network), *_starts(network)])
 
 
 def _layers(network: Network) -> Iterator[Fault]:
@@ -70,6 +71,16 @@ def _shapes(network: Network) -> Iterator[Fault]:
         if values is not None and (len(values) != rows or any(len(row) != columns for row in values)):
             message = f"`values` needs {rows} row(s), one per sending unit, of {columns} number(s) each."
             yield Fault(f'"{link.name}": {message}', link.weights.init.place("values"))
+
+
+def _starts(network: Network) -> Iterator[Fault]:
+    for name, layer in network.layers.items():
+        if layer.integrates_input and network.role(name) == "computed" and math.isnan(network.initial_net(name)):
+            yield Fault(
+                f'layer "{name}" integrates its input, and no net input gives its initial activation of '
+                f"{network.initial(name):g}. Choose an `initial` that it can have, or give `initial_net` too.",
+                layer.place("initial"),
+            )
 
 
 def signed_links(network: Network, layer: str) -> list[Link]:

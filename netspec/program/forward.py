@@ -99,11 +99,13 @@ class ForwardPass:
             self.noise[name] = tape.buffer(f"noise for {name}", (self.noise_rows, layer.size))
             net += tape.gather(f"noise in {name}", self.noise[name], SERIAL)
         dt = tape.number(f"dt of {name}", layer.dt)
-        if layer.dt < 1 and layer.integrate == "input":
+        if layer.integrates_input:
             state = self._per_node(f"integrated input to {name}", name)
-            before = self._before(state, np.zeros((1, layer.size)))
+            before = self._before(state, np.full((1, layer.size), self.network.initial_net(name)))
             moved = before + dt * (net - before)
-            net = tape.assign(state, moved if clamp is None else if_known(clamp, before, moved))
+            net = tape.assign(
+                state, if_known(clamp, before, moved) if clamp is not None and layer.clamp_holds_net else moved
+            )
         if layer.activation.gain != 1:
             net *= tape.number(f"gain of {name}", layer.activation.gain)
         net = tape.map(f"net input to {name}", net, (NODES, layer.size))

@@ -158,9 +158,7 @@ def claim_drawings(summary: Summary) -> Iterator[Drawing]:
         figure, all_axes = panels(len(sweeps))
         for axes, (title, sweep) in zip(all_axes, sweeps.items(), strict=True):
             for number, name in enumerate(names):
-                shares = [
-                    c.claims[name].passes[None] / c.claims[name].networks if name in c.claims else np.nan for c in sweep
-                ]
+                shares = [c.claims[name].share if name in c.claims else np.nan for c in sweep]
                 (lines[name],) = axes.plot(
                     shares, marker="o", markersize=8 - number % 6, fillstyle="none", **line_style(number)
                 )

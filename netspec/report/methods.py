@@ -1,11 +1,11 @@
 """A methods section in plain prose, made from the resolved spec."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from netspec.analysis.observations import pairing_column
+from netspec.analysis.judging import ClaimSummary
 from netspec.formulas.measures import MEASURES
 from netspec.graph.network import Link, Network
-from netspec.spec.claims import Claim
+from netspec.report.analysis_text import analysis_sentences
 from netspec.spec.data import Binding, FromColumn
 from netspec.spec.measure import Measure
 from netspec.spec.network import BIAS, Density, Layer
@@ -53,7 +53,7 @@ def init_phrase(link: Link) -> str:
     return f"at {low:g}" if low == high else f"uniform on [{low:g}, {high:g}]"
 
 
-def methods(plan: Plan, software: dict[str, str]) -> dict[str, list[str]]:
+def methods(plan: Plan, claims: Sequence[ClaimSummary], software: dict[str, str]) -> dict[str, list[str]]:
     """Return paragraphs by heading."""
     spec = plan.spec
     where = " on a GPU" * BACKENDS[software["backend"]].is_gpu
@@ -63,7 +63,7 @@ def methods(plan: Plan, software: dict[str, str]) -> dict[str, list[str]]:
         "Materials": [" ".join(_codes(plan))] if spec.codes else [],
         "Training": [" ".join(_stage(plan.network, stage)) for stage in plan.stages.values()],
         "Tests": [" ".join(_test(plan, name)) for name in spec.tests],
-        "Analysis": [" ".join([*(_claim(name, claim) for name, claim in spec.claims.items()), simulation])],
+        "Analysis": [" ".join([*analysis_sentences(claims), simulation])],
     }
 
 
@@ -82,13 +82,21 @@ def _layers(network: Network) -> Iterator[str]:
     for phrase, names in _grouped((activation_phrase(layer), name) for name, layer in computed.items()).items():
         yield f"The activation function of {joined(names)} was {phrase}."
     for phrase, names in _grouped(
-        (f"their {layer.integrate} with dt = {layer.dt:g}", name) for name, layer in computed.items() if layer.dt < 1
+        (_integration(network, name), name) for name, layer in computed.items() if layer.dt < 1
     ).items():
         yield f"The units of {joined(names)} integrated {phrase}."
     for link in network.links:
         if not link.is_weighted:
             start = network.initial(link.target)
             yield f"The layer {link.target} held the previous state of {link.source}, and began at {start:g}."
+
+
+def _integration(network: Network, name: str) -> str:
+    layer = network.layers[name]
+    phrase = f"their {layer.integrate} with dt = {layer.dt:g}"
+    if layer.integrates_input:
+        phrase += f", from a net input of {network.initial_net(name):.4g}"
+    return f"{phrase}, except while clamped" if layer.clamp_holds_net else phrase
 
 
 def _links(network: Network) -> Iterator[str]:
@@ -213,12 +221,14 @@ def _stage(network: Network, plan: StagePlan) -> Iterator[str]:
     if stage.freeze:
         yield f"Learning was turned off for {joined(stage.freeze)}."
     if stage.stop_below:
-        yield f"Training stopped early if a batch's loss fell below {stage.stop_below:g}."
+        yield f"Training stopped early once the loss summed over a pass fell below {stage.stop_below:g}."
 
 
 def _measure(name: str, measure: Measure) -> str:
     window = (
-        f"the {measure.pool} over ticks {measure.at[0]} to {measure.at[1]}" if isinstance(measure.at, tuple) else ""
+        f"the {measure.pool} from tick {measure.at[0]} to {str(measure.at[1]).replace('last', 'the last')}"
+        if isinstance(measure.at, tuple)
+        else ""
     )
     when = (
         window or {"every": "on every tick", "last": "on the last tick", "mean": "averaged over ticks"}[str(measure.at)]
@@ -240,7 +250,7 @@ def _test(plan: Plan, name: str) -> Iterator[str]:
     run = next(run for run in plan.tests if run.name == name)
     test = run.test
     when = (
-        f"every {plural(test.every, 'update')}"
+        f"every {plural(test.every, 'update')} and at the end of a stage"
         if test.every
         else "before training"
         if run.stage == START
@@ -253,30 +263,3 @@ def _test(plan: Plan, name: str) -> Iterator[str]:
     )
     yield from _presentation(test)
     yield f"It measured {'; '.join(_measure(key, one.measure) for key, one in run.instruments.items())}."
-
-
-def _claim(name: str, claim: Claim) -> str:
-    kinds, is_rank = {expectation.kind for expectation in claim.expect}, claim.test == "rank"
-    is_paired = pairing_column(claim) is not None
-    corrected = f" with the {claim.sphericity.replace('_', '-').title()} correction" * (claim.sphericity != "none")
-    omnibus = (
-        ("Friedman's test" if is_paired else "the Kruskal-Wallis test")
-        if is_rank
-        else f"repeated-measures ANOVA{corrected}"
-        if is_paired
-        else "one-way ANOVA"
-    )
-    pairwise = ("signed-rank" if is_paired else "rank-sum") if is_rank else "paired t" if is_paired else "Welch's t"
-    tests = [
-        omnibus * ("differ" in kinds),
-        (f"two-sided {pairwise} tests" + " (Bonferroni-adjusted)" * (claim.adjust != "none"))
-        * bool(kinds & {"greater", "alike"}),
-        f"two one-sided tests of equivalence within {claim.margin}" * bool(claim.margin and "alike" in kinds),
-        f"{'Spearman' if is_rank else 'Pearson'} correlation" * bool(kinds & {"rises", "falls"}),
-    ]
-    used = f"{joined(filter(None, tests))} at alpha = {claim.alpha:g}" if any(tests) else "its mean"
-    return (
-        f"Within a network, the claim {name} was judged on {joined(claim.of)}"
-        + f" by {claim.by}" * bool(claim.by)
-        + f", using {used}."
-    )

@@ -3,14 +3,18 @@
 import base64
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from html import escape
 
+from netspec.analysis.judging import ClaimSummary
+from netspec.inference.expectations import FAIL, PASS
+from netspec.inference.verdicts import Finding
 from netspec.report import figures, inside, phrases
 from netspec.report.architecture import architecture_drawing
 from netspec.report.methods import methods
 from netspec.report.specimen import Specimen
 from netspec.report.style import Drawing, house_style, saved
-from netspec.report.summary import ClaimSummary, ConditionSummary, Summary
+from netspec.report.summary import ConditionSummary, Summary
 from netspec.report.text import as_text
 from netspec.words import plural
 
@@ -19,7 +23,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; max-width: 62rem; m
 h2 { border-bottom: 1px solid #ccc; margin-top: 2.2rem; } h4 { margin: 1.2rem 0 .3rem; }
 table { border-collapse: collapse; margin: .5rem 0; font-variant-numeric: tabular-nums; }
 th, td { text-align: left; padding: .15rem 1.2rem .15rem 0; border-bottom: 1px solid #e6e6e6; vertical-align: top; }
-.scroll { overflow-x: auto; } th { overflow-wrap: anywhere; min-width: 4.5em; } td .note { white-space: nowrap; }
+.scroll { overflow-x: auto; } th { min-width: 4.5em; }
 summary { cursor: pointer; font-weight: 600; margin-top: .6rem; }
 .pass { color: #00694d; font-weight: 600; } .fail { color: #b3261e; font-weight: 600; } .undecided { color: #7a5c00; }
 .trouble { background: #fff4e0; padding: .4rem .7rem; } figure { margin: 1.5rem 0; } img { max-width: 100%; }
@@ -57,6 +61,8 @@ def draw_report(summary: Summary, specimen: Specimen | None) -> tuple[str, dict[
 
     def shown(drawings: Iterable[Drawing]) -> Iterator[Html]:
         for drawing in drawings:
+            while f"{drawing.name}.svg".casefold() in map(str.casefold, files):  # some systems ignore case
+                drawing = replace(drawing, name=f"{drawing.name}_")
             formats = saved(drawing.figure, ("svg", "pdf"))
             files.update({f"{drawing.name}.{kind}": content for kind, content in formats.items()})
             source = f"data:image/svg+xml;base64,{base64.b64encode(formats['svg']).decode()}"
@@ -121,29 +127,25 @@ def _methods(summary: Summary, specimen: Specimen) -> Iterator[Html]:
     if len(summary.conditions) > 1:
         note = f"This describes {specimen.condition.title}. spec.yaml says how each other condition differs."
         yield element("p", note, class_="note")
-    for heading, paragraphs in methods(specimen.plan, summary.software).items():
+    compared = (claim for varied, claim in summary.comparisons if varied == specimen.condition.varied)
+    claims = [*specimen.condition.claims.values(), *compared]
+    for heading, paragraphs in methods(specimen.plan, claims, summary.software).items():
         if paragraphs:
             yield element("h4", heading)
             yield from (element("p", paragraph) for paragraph in paragraphs)
-    if (networks := len(specimen.condition.seeds)) > 1:
-        yield element(
-            "p",
-            f"There were {networks:,} networks, which differed in their seed. Across networks, each claim was judged "
-            "by paired tests of the networks' condition means, and each trend by a test of the networks' slopes.",
-        )
 
 
 def _verdict(summary: ClaimSummary) -> Html:
-    share = element("span", f" ({phrases.share(summary)})", class_="note") if summary.networks > 1 else ""
-    return element("span", element("span", phrases.verdict(summary), class_=summary.headline().verdict), share)
+    """Colour says whether the outcome was the predicted one."""
+    found, count = summary.verdict.verdict, summary.verdict.count
+    shade = found if summary.claim.holds else {PASS: FAIL, FAIL: PASS}.get(found, found)
+    word = element("span", phrases.verdict(summary), class_=shade)
+    return word if count is None else element("span", f"{count}; verdict: ", word)
 
 
 def _claims(summary: Summary) -> Iterator[Html]:
     conditions = summary.conditions
     names = list(dict.fromkeys(name for condition in conditions for name in condition.claims))
-    if names and any(len(condition.seeds) > 1 for condition in conditions):
-        note = "Verdicts are across networks. In brackets: the networks within which the claim holds over items."
-        yield element("p", note, class_="note")
     if names and len(conditions) > 1:
         yield table(
             ["", *names],
@@ -159,39 +161,22 @@ def _claims(summary: Summary) -> Iterator[Html]:
 
 
 def _claim(summary: ClaimSummary) -> Iterator[Html]:
-    claim, is_several = summary.claim, summary.networks > 1
+    claim = summary.claim
     published = f" Published: {claim.published}" if claim.published and not summary.published else ""
-    yield element(
-        "h4",
-        f"{summary.name}: ",
-        _verdict(summary),
-        element("span", f" {', '.join(claim.of)}.{published}", class_="note"),
-    )
-    rows = []
-    for finding in summary.headline().findings:
-        outcome = finding.outcome
-        interval = (
-            f"{phrases.number(outcome.low)} to {phrases.number(outcome.high)}" if outcome.low <= outcome.high else ""
-        )
-        rows.append(
-            [
-                finding.expectation.text,
-                element("span", finding.verdict, class_=finding.verdict),
-                phrases.evidence(finding),
-                interval,
-                phrases.number(outcome.effect_size).replace("nan", ""),
-                phrases.share(summary, finding.expectation.text) * is_several,
-            ]
-        )
-    yield table(
-        ["Expectation", "Verdict", "Statistics", "95% interval", "Effect size", "Holds within" * is_several], rows
-    )
-    if means := summary.condition_means():
-        header = [claim.by or "", "Mean (SE)", "Published" * bool(summary.published)]
-        yield table(
-            header,
-            ([level, phrases.with_error(*mean), summary.published.get(level, "")] for level, mean in means.items()),
-        )
+    note = element("span", f" {', '.join(claim.of)}.{published}", class_="note")
+    yield element("h4", f"{summary.name}: ", _verdict(summary), note)
+    header = ["Expectation", "Verdict", "Statistics", "95% interval", "Effect size"]
+    yield table(header, (row for finding in summary.verdict.findings for row in _finding(finding)))
+    if rows := phrases.condition_means(summary):
+        yield table([claim.by or "", "Mean (SE)", "Published" if summary.published else ""], rows)
+
+
+def _finding(finding: Finding) -> Iterator[list[str]]:
+    notes = (element("div", str(note), class_="note") for note in (finding.count, phrases.remark(finding)) if note)
+    opening = [finding.expectation.text, element("div", element("strong", finding.verdict), notes)]
+    for heading, outcome in phrases.tests(finding):
+        yield [*opening, heading + phrases.evidence(outcome), phrases.interval(outcome), phrases.effect_size(outcome)]
+        opening = ["", ""]
 
 
 def _means(summary: Summary) -> Iterator[Html]:

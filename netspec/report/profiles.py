@@ -16,11 +16,6 @@ _MOST_GROUPS = 12
 _CURVE_POINTS = 200
 
 
-def standard_error(values: Array) -> float:
-    with np.errstate(invalid="ignore"):
-        return float(values.std(ddof=1) / math.sqrt(len(values))) if len(values) > 1 else math.nan
-
-
 @dataclass
 class Tally:
     """A running mean and variance over networks."""

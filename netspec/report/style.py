@@ -2,6 +2,7 @@
 
 import io
 import math
+import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ _SETTINGS: dict[Any, Any] = {
     "svg.hashsalt": "netspec",
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
 }
+_drawing = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,12 @@ class Drawing:
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    with mpl.rc_context(_SETTINGS), warnings.catch_warnings(action="ignore", category=UserWarning):  # of missing glyphs
+    """matplotlib's settings are the whole process's. Two threads that each put them back would leave ours in place."""
+    with (
+        _drawing,
+        mpl.rc_context(_SETTINGS),
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+    ):  # of missing glyphs
         yield
 
 

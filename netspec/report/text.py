@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from netspec.analysis.judging import ClaimSummary
+from netspec.inference.verdicts import Finding
 from netspec.report import phrases
-from netspec.report.summary import ClaimSummary, ConditionSummary, Summary
+from netspec.report.summary import ConditionSummary, Summary
 
 _MOST_CONDITIONS = 40
 
@@ -44,7 +46,7 @@ def _condition(name: str, condition: ConditionSummary) -> Iterator[str]:
         ].kind == "activation":
             continue
         places = sorted({place for cells in profile.cells.values() for place in cells})
-        places = places if len(places) <= 16 else [places[round(step * (len(places) - 1) / 9)] for step in range(10)]
+        places = phrases.evenly_spaced(places, 16)
         header = [profile.grouping or "", *(f"{place:g}" if profile.axis else "mean" for place in places)]
         rows = [
             [
@@ -66,31 +68,27 @@ def _condition(name: str, condition: ConditionSummary) -> Iterator[str]:
 
 
 def _cell(mean: float, error: float, axis: str | None) -> str:
-    return f"{mean:.2f}" if axis and abs(mean) < 1000 else phrases.with_error(mean, error)
+    return phrases.number(mean) if axis else phrases.with_error(mean, error)
 
 
 def _claim(summary: ClaimSummary) -> Iterator[str]:
-    claim, is_several = summary.claim, summary.networks > 1
-    verdict = phrases.verdict(summary) + f" (across networks; it holds within {phrases.share(summary)})" * is_several
+    claim, count = summary.claim, summary.verdict.count
+    headline = phrases.verdict(summary) if count is None else f"{count}; verdict: {phrases.verdict(summary)}"
     published = f"   (published: {claim.published})" if claim.published and not summary.published else ""
-    yield f"{summary.name}: {verdict}{published}"
-    if means := summary.condition_means():
-        header = [
-            claim.by or "",
-            f"{', '.join(claim.of)} (SE)" if len(claim.of) == 1 else "mean (SE)",
-            "published" * bool(summary.published),
-        ]
-        rows = [[level, phrases.with_error(*mean), summary.published.get(level, "")] for level, mean in means.items()]
-        yield from aligned([header, *rows])
-    yield from aligned(
-        [
-            [
-                finding.verdict,
-                finding.expectation.text,
-                phrases.evidence(finding),
-                f"within {phrases.share(summary, finding.expectation.text)}" * is_several,
-            ]
-            for finding in summary.headline().findings
-        ]
-    )
+    yield f"{summary.name}: {headline}{published}"
+    if rows := phrases.condition_means(summary):
+        measured = f"{claim.of[0]} (SE)" if len(claim.of) == 1 else "mean (SE)"
+        yield from aligned([[claim.by or "", measured, "published" if summary.published else ""], *rows])
+    yield from aligned([row for finding in summary.verdict.findings for row in _finding(finding)])
     yield ""
+
+
+def _finding(finding: Finding) -> Iterator[list[str]]:
+    details = [heading + phrases.evidence(outcome) for heading, outcome in phrases.tests(finding)]
+    if finding.count is not None:
+        details = (
+            [f"{finding.count}; {details[0]}"] if len(details) == 1 and details[0] else [str(finding.count), *details]
+        )
+    first, *others = filter(None, [*details, phrases.remark(finding)])
+    yield [finding.verdict, finding.expectation.text, first]
+    yield from (["", "", detail] for detail in others)

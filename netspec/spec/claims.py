@@ -1,42 +1,19 @@
-"""The model of a claim, and the short phrases in which it says what it expects."""
+"""The model of a claim. inference/expectations.py has the phrases in which it says what it expects."""
 
-import re
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator
 
+from netspec.inference.expectations import KINDS, Expectation, read_expectation
 from netspec.spec.data import Where
 from netspec.spec.fields import Flag, Maybe, Model, Number, OneOrMore, Positive, Word, choice, read_word, reject
 from netspec.spec.tree import place
-from netspec.words import NUMBER
-
-
-class Expectation(NamedTuple):
-    text: str
-    kind: Literal["differ", "at_least", "at_most", "rises", "falls", "greater", "alike"]
-    names: tuple[str, ...] = ()  # the two conditions, or the column of a trend
-    number: float = 1.0  # the threshold, or the multiple of the second condition
 
 
 def _read_expectation(value: Any) -> Expectation:
     text = read_word(value)
-    if text == "differ":
-        return Expectation(text, "differ")
-    if match := re.fullmatch(rf"mean\s*([<>])=\s*({NUMBER.pattern})", text):
-        return Expectation(text, "at_least" if match[1] == ">" else "at_most", number=float(match[2]))
-    if match := re.fullmatch(r"(rises|falls) with (.+)", text):
-        return Expectation(text, "rises" if match[1] == "rises" else "falls", (match[2],))
-    if match := re.fullmatch(rf"(.+?)\s+>\s+({NUMBER.pattern})\s*\*\s*(.+)", text):
-        return Expectation(text, "greater", (match[1], match[5]), float(match[2]))
-    # Spaces round the sign come first, so that a condition's own name may hold one.
-    if match := re.fullmatch(r"(.+?)\s+([<>~])\s+(.+)", text) or re.fullmatch(r"(.+?)\s*([<>~])\s*([^=].*)", text):
-        first, sign, second = match.groups()
-        names = (second, first) if sign == "<" else (first, second)
-        return Expectation(text, "alike" if sign == "~" else "greater", names)
-    reject(
-        f'"{text}" is not an expectation. Write differ, A > B, A > 2 * B, A ~ B, mean >= x, mean <= x, '
-        "rises with COLUMN or falls with COLUMN."
-    )
+    forms = ", ".join(kind.form for kind in KINDS)
+    return read_expectation(text) or reject(f'"{text}" is not an expectation. Write one of: {forms}.')
 
 
 _CORRECTIONS = ("huynh_feldt", "greenhouse_geisser", "none")
@@ -63,7 +40,7 @@ class Claim(Model):
     sphericity: Annotated[str, choice("correction", _CORRECTIONS)] = "huynh_feldt"
     """The correction in a repeated-measures ANOVA."""
     adjust: Annotated[str, choice("adjustment", _ADJUSTMENTS)] = "bonferroni"
-    """The correction of pairwise tests, over all pairs of conditions."""
+    """The correction of pairwise tests, over all pairs of conditions. `A ~ B` without a `margin` is never adjusted."""
     alpha: Annotated[Number, Field(gt=0, lt=1)] = 0.05
     """The level of significance."""
     margin: Maybe[Positive] = None
@@ -80,12 +57,22 @@ class Claim(Model):
         if len(self.of) > 1 and self.by != "measure":
             reject("a claim of several measures compares them: add `by: measure`.", self.place("of"))
         for expectation in self.expect:
-            if expectation.kind in ("differ", "greater", "alike") and self.by is None:
+            if expectation.compares_conditions and self.by is None:
                 reject(
                     f'"{expectation.text}" compares conditions: name their column with `by`.', place(expectation.text)
                 )
-            if len(expectation.names) != len(set(expectation.names)):
+            if len(expectation.conditions) != len(set(expectation.conditions)):
                 reject(f'"{expectation.text}" compares a condition with itself.', place(expectation.text))
+
+    @property
+    def is_by_rank(self) -> bool:
+        return self.test == "rank"
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Return the labels that the claim names, each with the text that names it."""
+        named = {label: label for label in (*self.where, self.by, self.within) if label}
+        return named | {expectation.trend: expectation.text for expectation in self.expect if expectation.trend}
 
     @property
     def measures(self) -> list[tuple[str, str]]:

@@ -1,10 +1,11 @@
 """The models of tables, codes and bindings."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator
 
-from netspec.files import format_of
+from netspec.files import WORKBOOK_SUFFIXES, format_of
 from netspec.spec.fields import (
     ByName,
     ByWord,
@@ -24,7 +25,7 @@ from netspec.spec.fields import (
     read_word,
     reject,
 )
-from netspec.spec.tree import Map
+from netspec.spec.tree import Map, place
 
 
 def _read_words(value: Any) -> str | list[str]:
@@ -42,15 +43,30 @@ WordOrWords = Annotated[str | list[str], PlainValidator(_read_words)]
 Where = ByWord[Annotated[OneOrMore[str], PlainValidator(_read_choices)]]
 
 
+def _unfit_for(file: Path | None) -> dict[str, str]:
+    if file is None:
+        return dict.fromkeys(("quoted", "legacy_reading"), "there is no `file`")
+    has_no_quotes = format_of(file) in (".ex", ".set", *WORKBOOK_SUFFIXES)
+    return {"quoted": "it is for a text file of rows and columns"} if has_no_quotes else {}
+
+
 class TableSpec(Model):
     """A table: one source (`rows`, `file`, `from` or `cross`), then the other steps in the order listed."""
 
     rows: Maybe[list[dict[Word, Cell]]] = None
     """The rows themselves, each a mapping from column to cell."""
     file: Maybe[FilePath] = None
-    """A CSV, TSV, xlsx, Mesh `.set` or Lens `.ex` file, relative to the spec."""
+    """A CSV, TSV, space-separated, xlsx, Mesh `.set` or Lens `.ex` file, relative to the spec."""
     sheet: Maybe[Word] = None
     """Which sheet of a spreadsheet to read, if several have content."""
+    columns: OneOrMore[Word] = Field(default_factory=list)
+    """The names of the columns of a file that has no header."""
+    header: Maybe[Flag] = None
+    """Whether the file's first row is a header, where it looks otherwise. If it is, `columns` replaces it."""
+    quoted: Maybe[Flag] = None
+    """Whether quotation marks wrap the file's cells, or are part of their text, where that is unclear."""
+    legacy_reading: Maybe[Flag] = None
+    """Reads the file as the networks in a run folder of format 1 met it. netspec sets this itself."""
     ticks_per_interval: Count = 1
     """Turns a Lens file's times into the columns `ticks` and `grace`."""
     from_: OneOrMore[Word] = Field(default_factory=list, alias="from")
@@ -75,15 +91,28 @@ class TableSpec(Model):
     """Makes `sample` and `shuffle` the same for all networks."""
 
     def inapplicable(self) -> dict[str, str]:
-        is_lens = self.file is not None and format_of(self.file) == ".ex"
-        return {} if is_lens else {"ticks_per_interval": "only a Lens example file counts time in intervals"}
+        kind = self.file and format_of(self.file)
+        reasons = _unfit_for(self.file)
+        if kind in (None, ".ex", ".set"):
+            reasons |= dict.fromkeys(("columns", "header"), "it is for a file of rows and columns")
+        if kind != ".ex":
+            reasons["ticks_per_interval"] = "only a Lens example file counts time in intervals"
+        return reasons
 
     def check(self) -> None:
         source = self.one_of("rows", "file", "from", "cross")
+        if self.header is False and not self.columns:
+            reject("a file with no header needs `columns`, to name them.", self.place("header"))
+        if twice := [name for number, name in enumerate(self.columns) if name in self.columns[:number]]:
+            reject(f'`columns` has "{twice[0]}" twice.', place(twice[0]))
         if self.balance and not self.sample:
             reject("`balance` says how to draw a `sample`, and there is none.", self.place("balance"))
         if not (self.rows or self.file or self.parents):
             reject(f"`{source}` is empty.", self.place(source))
+
+    @property
+    def is_drawn(self) -> bool:
+        return bool(self.sample or self.shuffle)
 
     @property
     def parents(self) -> list[str]:
@@ -101,6 +130,10 @@ class CodeSpec(Model):
     """A table with a word and then its numbers on each row, or a word2vec or GloVe text file."""
     sheet: Maybe[Word] = None
     """Which sheet of a spreadsheet to read, if several have content."""
+    quoted: Maybe[Flag] = None
+    """As for a table."""
+    legacy_reading: Maybe[Flag] = None
+    """As for a table."""
     size: Maybe[Count] = None
     """The length of a random vector."""
     active: Proportion = 0.5
@@ -109,7 +142,8 @@ class CodeSpec(Model):
     """Makes a random code the same for all networks."""
 
     def inapplicable(self) -> dict[str, str]:
-        return {} if self.gives("random") else dict.fromkeys(("size", "active"), "only a random code takes it")
+        of_random = {} if self.gives("random") else dict.fromkeys(("size", "active"), "only a random code takes it")
+        return of_random | _unfit_for(self.file)
 
     def check(self) -> None:
         source = self.one_of("localist", "random", "file")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from netspec.errors import InputError, unknown
-from netspec.spec.merging import COMPUTED_LAYER_FIELDS, computed_layers
+from netspec.spec.merging import COMPUTED_LAYER_FIELDS, computed_layers, means_removal
 from netspec.spec.shorthands import expand, tidy_arrow
 from netspec.spec.tree import Map, Node, Text, clone, place
 
@@ -14,7 +14,11 @@ _DEFAULTS = {"layers": "layer", "projections": "projection", "stages": "stage", 
 
 def set_value(document: Map, path: str, value: Node) -> None:
     for parent, key in _matches(document, path, must_exist=False):
-        parent[Text(key, place(path))] = clone(value)
+        section = next((name for name, entries in document.entries() if entries is parent), "")
+        if means_removal(section, key, value, exists=key in parent):
+            del parent[key]
+        else:
+            parent[Text(key, place(path))] = clone(value)
     expand(document)
 
 

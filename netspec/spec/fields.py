@@ -19,7 +19,8 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
-from netspec.errors import Position, listing, unknown
+from netspec.errors import InputError, Position, listing, unknown
+from netspec.files import user_path
 from netspec.spec.tree import List, Map, Text, is_null, place
 from netspec.words import NUMBER
 
@@ -89,9 +90,11 @@ def _read_path(value: object) -> Path:
     """Resolve a path against the file that names it; one from the command line or Python has no file."""
     at = place(value)
     folder = Path(at.source).parent if at and at.line else Path()
-    if "\0" in read_word(value):
-        reject("a path cannot hold a null character.")
-    return (folder / Path(str(value)).expanduser()).resolve()
+    name = read_word(value)
+    try:
+        return user_path(name.typed if isinstance(name, Text) else name, at, folder)
+    except InputError as error:
+        reject(error.faults[0].message)
 
 
 @dataclass(frozen=True)

@@ -6,22 +6,22 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from netspec.errors import InputError, Position, raise_faults, shown, unknown
-from netspec.files import read_text
+from netspec.files import read_text, user_path
 from netspec.limits import SPEC_DEPTH
 from netspec.spec.edits import set_value
 from netspec.spec.fields import described
-from netspec.spec.merging import apply_defaults, merge
+from netspec.spec.merging import apply_defaults, merge, remove_nulled
+from netspec.spec.migration import PROVENANCE, migrate
 from netspec.spec.model import BASE, Origin, Spec
 from netspec.spec.references import dangling_references
 from netspec.spec.shorthands import expand, tidy_projection_names
-from netspec.spec.tree import Map, Node, Text, clone, from_python, parse, place
+from netspec.spec.tree import Map, Node, Text, clone, composed_tree, from_python, parse, place
 from netspec.spec.validation import validate
 from netspec.spec.variants import apply_variant, variant_names
+from netspec.words import composed
 
 Source: TypeAlias = str | PathLike[str] | Mapping[str, Any]
 
-# A run folder's spec says under this key what made it. It is a record, and changes nothing.
-PROVENANCE = "provenance"
 _RESOLVED_KEYS = ("extends", "defaults", "variants", PROVENANCE)
 
 
@@ -42,7 +42,9 @@ def read_origin(source: Source, variant: str = BASE, overrides: Mapping[str, Any
 
 def located_overrides(overrides: Mapping[str, Any]) -> tuple[tuple[str, Node], ...]:
     places = {path: place(path) or Position(f"set {path}") for path in overrides}
-    return tuple((Text(path, at), from_python(overrides[path], at)) for path, at in places.items())
+    return tuple(
+        (Text(composed(path), at), composed_tree(from_python(overrides[path], at))) for path, at in places.items()
+    )
 
 
 def resolve(origin: Origin) -> Spec:
@@ -50,6 +52,7 @@ def resolve(origin: Origin) -> Spec:
     assert isinstance(document, Map)
     document.pop(PROVENANCE, None)
     apply_variant(document, origin.variant)
+    migrate(document, origin.document.section(PROVENANCE))
     for path, value in origin.overrides:
         set_value(document, path, value)
     apply_defaults(document)
@@ -65,9 +68,9 @@ def resolve_variants(origin: Origin, requested: Sequence[str]) -> list[Spec]:
 
 
 def _find(name: str, folder: Path, named_at: Position | None) -> Path:
-    path = folder / Path(name).expanduser()
+    path = user_path(name, named_at, folder)
     if path.is_file():
-        return path.resolve()
+        return path
     if name in bundled_specs():
         return bundled_specs()[name]
     if (path / "spec.yaml").is_file():
@@ -88,6 +91,8 @@ def _extended(document: Node, folder: Path, extending: tuple[Path, ...]) -> Map:
         raise InputError(
             f"a spec is a mapping that starts with `netspec: 1`, not {described(document)[:60]}.", document.at
         )
+    if PROVENANCE not in document:  # a run folder's words stay as its networks met them
+        document = composed_tree(document)
     known = [*Spec.keys(document), *_RESOLVED_KEYS]
     for key in document:
         if key not in known:
@@ -97,7 +102,9 @@ def _extended(document: Node, folder: Path, extending: tuple[Path, ...]) -> Map:
         if not isinstance(parent, Text):
             raise InputError(f"extends: expected the path of one spec, not {described(parent)}.", parent.at)
         tidy_projection_names(document)
-        document = merge(_read(_find(parent, folder, parent.at), parent.at, extending), document)
+        under = _read(_find(parent.typed, folder, parent.at), parent.at, extending)
+        remove_nulled(under, document)
+        document = merge(under, document)
         assert isinstance(document, Map)
     expand(document)
     return document

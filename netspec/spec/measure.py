@@ -16,8 +16,10 @@ from netspec.spec.fields import (
 )
 
 
-def _read_window(value: Any) -> tuple[int, int]:
+def _read_window(value: Any) -> tuple[int, int | str]:
     ends = value if isinstance(value, list) else [value, value]
+    if len(ends) == 2 and ends[1] == "last":
+        return at_least(1)(ends[0]), "last"
     if len(ends) != 2 or (window := (at_least(1)(ends[0]), at_least(1)(ends[1])))[0] > window[1]:
         reject("a window is [first, last], in ticks from 1.")
     return window
@@ -30,8 +32,10 @@ class Measure(Model):
     """What is measured."""
     layer: Word
     """The layer to measure."""
-    at: Annotated[str | tuple[int, int], word_or(("every", "last", "mean"), _read_window, "[first, last]")] = "every"
-    """Every tick, the last, their mean, one tick, or a window [first, last] pooled into one value."""
+    at: Annotated[str | tuple[int, int | str], word_or(("every", "last", "mean"), _read_window, "[first, last]")] = (
+        "every"
+    )
+    """Every tick, the last, their mean, one tick, or a pooled window such as `[2, 12]` or `[2, last]`."""
     pool: Annotated[Literal["mean", "max", "min"], choice("way to pool", ("mean", "max", "min"))] = "mean"
     """How a window is pooled."""
     event: Maybe[Annotated[int | str | FromColumn, word_or(("last",), whole_or_column(1), "a number")]] = None
@@ -41,7 +45,7 @@ class Measure(Model):
     per: Annotated[Literal["tick", "event"], choice("period", ("tick", "event"))] = "tick"
     """For `change`: compare successive ticks, or the ends of successive events."""
     metric: Maybe[Annotated[Literal["cosine", "euclidean"], choice("metric", ("cosine", "euclidean"))]] = None
-    """For `correct`: nearness. By default `cosine`, but `euclidean` if a target is all zeros or one unit."""
+    """For `correct`: nearness. By default `cosine`, but `euclidean` if some targets differ only in size."""
     among: Maybe[Word] = None
     """For `correct`: the table whose targets compete. By default, the test's own."""
     below: Maybe[Positive] = None

@@ -3,7 +3,7 @@
 from netspec.errors import InputError, unknown
 from netspec.formulas.optimizers import OPTIMIZERS
 from netspec.spec.fields import Model, as_list, described
-from netspec.spec.network import Layer, Projection, ends
+from netspec.spec.network import NET_FIELDS, Layer, Projection, ends
 from netspec.spec.optimizer import Optimizer
 from netspec.spec.procedure import START, Stage, Test
 from netspec.spec.shorthands import is_single_loss
@@ -12,7 +12,8 @@ from netspec.spec.tree import List, Map, Node, Text, clone, is_null, place
 Path = tuple[str, ...]
 
 # The fields of a layer that only mean something if it computes its activation from weights.
-COMPUTED_LAYER_FIELDS = ("activation", "flat_spot", "bias", "dt", "integrate")
+COMPUTED_LAYER_FIELDS = ("activation", "flat_spot", "bias", "dt", "integrate", *NET_FIELDS)
+_NAMED_SECTIONS = ("layers", "projections", "data", "codes", "stages", "tests", "claims", "variants")
 DEFAULT_MODELS: dict[str, type[Model]] = {"layer": Layer, "projection": Projection, "stage": Stage, "test": Test}
 
 
@@ -21,6 +22,23 @@ def merge(under: Node, over: Node, path: Path = ()) -> Node:
     if not (isinstance(under, Map) and isinstance(over, Map)) or _replaces_whole(under, over, path):
         return over
     return _merge_keys(under, over, path)
+
+
+def means_removal(section: str, name: str, value: Node, exists: bool) -> bool:
+    """Tell a null that removes a named thing. A new projection that is just left empty is a full one."""
+    if section not in _NAMED_SECTIONS or not is_null(value):
+        return False
+    if not exists and section == "projections" and value != "":
+        raise InputError(f'null removes a projection, and there is no "{name}". To add one, write `full`.', value.at)
+    return exists
+
+
+def remove_nulled(under: Map, over: Map) -> None:
+    """Remove from both specs what the one that extends the other sets to null."""
+    for section, entries in over.entries():
+        for name, value in list(entries.items()):
+            if means_removal(section, name, value, exists=name in under.section(section)):
+                del entries[name], under.section(section)[name]
 
 
 def _merge_keys(under: Map, over: Map, path: Path) -> Map:
@@ -111,6 +129,8 @@ def _fill_layers(document: Map, defaults: Map) -> None:
         layers[name] = layer = _merge_keys(defaults.section("layer"), own, ("layers", name))
         if layer.section("activation").get("kind") == "softmax" and "flat_spot" not in own:
             layer.pop("flat_spot", None)
+        if layer.get("integrate") != "input":
+            layers[name] = layer = _without(layer, tuple(key for key in NET_FIELDS if key not in own))
         bias = layer.setdefault("bias", Map(at=own.at))
         if isinstance(bias, Map) and "init" in defaults.section("projection"):
             bias.setdefault("init", clone(defaults.section("projection")["init"]))

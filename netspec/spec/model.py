@@ -85,6 +85,13 @@ class Spec(Model):
     def variant(self) -> str:
         return self._origin.variant
 
+    def sources_of(self, table: str) -> list[TableSpec]:
+        """Return a table's spec, and those of all the tables that it is made from."""
+        names = [table]
+        for name in names:
+            names += [parent for parent in self.data[name].parents if parent not in names]
+        return [self.data[name] for name in names]
+
     def occasions(self, test: Test) -> dict[str, Test]:
         """Return the stages in or after which a test runs, each with the settings that the test then has."""
         stages = list(self.stages)

@@ -30,6 +30,7 @@ from netspec.spec.fields import (
 from netspec.spec.tree import Map, Text, place
 
 BIAS = "bias"
+NET_FIELDS = ("initial_net", "clamp_holds_net")  # of a layer that integrates its input
 SIGN_BOUNDS = {"excitatory": (0.0, math.inf), "inhibitory": (-math.inf, 0.0)}
 
 
@@ -128,7 +129,9 @@ class Density(Model):
     """A random sparse pattern."""
 
     density: Proportion
-    """The share of weights that exist."""
+    """The share of weights that exist. Where `init` gives the weights, those that are not 0 are among them."""
+    prune: Maybe[Flag] = None
+    """True draws the pattern regardless of the weights that `init` gives, and sets the others to 0."""
 
 
 class Weights(Model):
@@ -220,8 +223,19 @@ class Layer(Model):
     """The share of the way that the layer moves on each tick."""
     integrate: Annotated[Literal["output", "input"], choice("way to integrate", ("output", "input"))] = "output"
     """Whether `dt` applies to the activation or to the net input."""
+    initial_net: Maybe[Number] = None
+    """Under `integrate: input`, the integrated net input before the first tick. By default, what gives `initial`."""
+    clamp_holds_net: Maybe[Flag] = None
+    """Under `integrate: input`, true stops the integration while a unit is clamped. By default it goes on."""
     level: Maybe[Word] = None
     """The level of representation, within which inhibition must stay. By default, the layer's own name."""
+
+    @property
+    def integrates_input(self) -> bool:
+        return self.integrate == "input" and self.dt < 1
+
+    def inapplicable(self) -> dict[str, str]:
+        return {} if self.integrate == "input" else dict.fromkeys(NET_FIELDS, "it needs `integrate: input`")
 
     def check(self) -> None:
         if self.flat_spot and self.activation.function.couples_units:

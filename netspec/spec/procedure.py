@@ -2,8 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter
 
+from netspec.arrays import Array
 from netspec.formulas.losses import LOSSES
 from netspec.spec.data import Binding, FromColumn, whole_or_column
 from netspec.spec.fields import (
@@ -137,7 +139,7 @@ class Stage(Presentation):
     optimizer: Optimizer
     """How weights are updated."""
     stop_below: Maybe[Positive] = None
-    """Ends the stage, without that update, at the first batch whose summed loss is below this."""
+    """Ends the stage once the loss summed over a whole pass is below this, with the weights that met it."""
 
     def check(self) -> None:
         self.one_of("updates", "passes")
@@ -159,7 +161,7 @@ class Test(Presentation):
     after: Maybe[Word] = None
     """The stage to follow, or `start`. By default, the last."""
     every: Maybe[Count] = None
-    """Runs every so many updates: in all stages, or in the one named by `after`."""
+    """Runs every so many updates, and at the end: in all stages, or in the one named by `after`."""
     repeats: Count = 1
     """How many times to run, each with its own lesions and noise."""
     measures: ByName[Measure]
@@ -182,6 +184,11 @@ class Test(Presentation):
     def severities(self) -> list[float]:
         """Return the values of the label `severity`: the first list among the lesions."""
         return max((damage.severities for damage in self.lesion.values()), key=len, default=[])
+
+    def schedule(self, updates: int) -> Array:
+        """Return after how many of a stage's updates the test runs. The end of the stage is always one."""
+        along_the_way = np.arange(self.every, updates, self.every) if self.every else np.zeros(0, int)
+        return np.append(along_the_way, updates)
 
     def following(self, stage: Stage | None) -> "Test":
         """Return this test with the settings that it takes from a stage."""

@@ -6,10 +6,9 @@ variant, a default or `--set` moves takes its position along, so a fault always 
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
@@ -19,6 +18,7 @@ from ruamel.yaml.reader import ReaderError
 
 from netspec.errors import InputError, Position
 from netspec.limits import SPEC_DEPTH, SPEC_VALUES
+from netspec.words import composed
 
 NULL_WORDS = ("", "~", "null", "Null", "NULL")
 
@@ -26,10 +26,23 @@ NULL_WORDS = ("", "~", "null", "Null", "NULL")
 class Text(str):
     at: Position | None
     quoted: bool
+    _typed: str | None = None
 
     def __new__(cls, value: str, at: Position | None = None, quoted: bool = False) -> Text:
         text = super().__new__(cls, value)
         text.at, text.quoted = at, quoted
+        return text
+
+    @property
+    def typed(self) -> str:
+        """Return the text in the Unicode form that it was typed in, which a file's name must keep."""
+        return self._typed or str(self)
+
+    def composed(self) -> Text:
+        if (form := composed(self)) == self:
+            return self
+        text = Text(form, self.at, self.quoted)
+        text._typed = self.typed
         return text
 
 
@@ -54,6 +67,7 @@ class Map(dict[str, "Node"]):
 
 
 Node: TypeAlias = Text | List | Map
+N = TypeVar("N", bound=Node)
 
 
 def place(value: object) -> Position | None:
@@ -69,6 +83,24 @@ def clone(node: Node) -> Node:
     if isinstance(node, Map):
         return Map(((key, clone(value)) for key, value in node.items()), node.at)
     return List(map(clone, node), node.at) if isinstance(node, List) else node
+
+
+def composed_tree(node: N) -> N:
+    """Return a tree with all its text in one Unicode form."""
+    if isinstance(node, Map):
+        mapping = Map(at=node.at)
+        for key, value in node.items():
+            add_once(mapping, key.composed() if isinstance(key, Text) else key, composed_tree(value))
+        return cast(N, mapping)
+    return cast(N, List(map(composed_tree, node), node.at) if isinstance(node, List) else cast(Text, node).composed())
+
+
+def places_in(node: Node) -> Iterator[Position | None]:
+    """Yield where each part of a tree was written."""
+    yield node.at
+    if not isinstance(node, Text):
+        for inner in node.values() if isinstance(node, Map) else node:
+            yield from places_in(inner)
 
 
 def from_python(value: Any, at: Position) -> Node:
@@ -93,9 +125,9 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Node:
     builder = _Builder(source, numbered)
     yaml = YAML(typ="safe", pure=True)
     yaml.max_depth = SPEC_DEPTH.most
+    yaml.composer.warn_double_anchors = False  # YAML allows an anchor's name to be used again
     try:
-        with warnings.catch_warnings(action="ignore"):  # about reusing an anchor's name, which YAML allows
-            root = yaml.compose(text)
+        root = yaml.compose(text)
     except MaxDepthExceededError as error:
         message = f"this is nested more than {SPEC_DEPTH.most} levels deep."
         raise InputError(message, builder.position(error.problem_mark)) from None

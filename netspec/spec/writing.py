@@ -9,7 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
-from netspec.spec.claims import Expectation
+from netspec.inference.expectations import Expectation
 from netspec.spec.fields import Model, Parameterised
 from netspec.spec.network import Activation
 from netspec.spec.tree import Text

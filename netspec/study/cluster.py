@@ -18,12 +18,11 @@ from typing import Any, Self
 from netspec.errors import InputError, NetspecError, Position
 from netspec.study.folder import CHECKPOINT, MANIFEST_FILE, RunFolder
 from netspec.study.jobs import Family, Job
-from netspec.study.worker import do_job
+from netspec.study.worker import PostingFolder, do_job, posting_progress
 from netspec.version import __version__
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_TO_ANSWER = 300  # after which a worker takes the study's process for dead
-_SECONDS_BETWEEN_REPORTS = 0.5
 _MESSAGES_WAITING = 256
 
 
@@ -93,20 +92,6 @@ class _Study:
         self.files, self.version = files, version
 
 
-class _PostingFolder(RunFolder):
-    """A worker's copy of the folder. What is written to it goes to the real one."""
-
-    def __init__(self, path: Path, post: Callable[..., None]) -> None:
-        super().__init__(path)
-        self._post = post
-
-    def put(self, name: str, content: bytes) -> None:
-        self._post("put", name, content)
-
-    def remove(self, name: str) -> None:
-        self._post("remove", name)
-
-
 _resolving = threading.Lock()  # pydantic builds its validators on first use, which two threads must not do at once
 
 
@@ -118,22 +103,15 @@ def _work(study: _Study, inbox_name: str, number: int, job: Job) -> None:
             f"a worker has netspec {__version__}, and the study has {study.version}. Install the same on all."
         )
     inbox, answers = Queue(inbox_name, get_client()), Queue(f"netspec-{uuid.uuid4()}", get_client())
-    last_report = time.monotonic()
 
     def post(*message: object) -> None:
         inbox.put(message, timeout=_SECONDS_TO_ANSWER)
-
-    def report(done: int) -> None:
-        nonlocal last_report
-        if time.monotonic() > last_report + _SECONDS_BETWEEN_REPORTS:
-            last_report = time.monotonic()
-            post("progress", number, done)
 
     post("ask", number, answers.name)
     states = answers.get(timeout=_SECONDS_TO_ANSWER)
     answers.close()
     with tempfile.TemporaryDirectory() as scratch:
-        copy, folder = RunFolder(Path(scratch)), _PostingFolder(Path(scratch), post)
+        copy, folder = RunFolder(Path(scratch)), PostingFolder(Path(scratch), post)
         for name, content in study.files.items():
             copy.put(name, content)
         families = []
@@ -146,4 +124,8 @@ def _work(study: _Study, inbox_name: str, number: int, job: Job) -> None:
                 with _resolving:
                     folder.spec(condition)
         if families:
-            do_job(folder, replace(job, families=tuple(families)), report)
+            do_job(
+                folder,
+                replace(job, families=tuple(families)),
+                posting_progress(lambda kind, done: post(kind, number, done)),
+            )

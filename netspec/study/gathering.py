@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Collection
 
-from netspec.analysis.observations import Source
-from netspec.report.summary import ClaimRow, ClaimSummary, ConditionSummary, Summary
+from netspec.analysis.judging import ClaimSummary
+from netspec.analysis.observing import Source
+from netspec.analysis.series import Series
+from netspec.data.materials import Materials
+from netspec.data.order import Order
+from netspec.inference.verdicts import Verdict
+from netspec.report.summary import ConditionSummary, Summary
 from netspec.spec.procedure import START
 from netspec.study.folder import Condition, RunFolder
 from netspec.study.tables import Block, claim_blocks, network_blocks
+from netspec.training.record import Record
 
-ALL_VARIANTS = "all"
+ALL = "all"  # in place of a variant or a seed
 
 
 def gather(
@@ -17,6 +23,8 @@ def gather(
     """Summarise the networks with these seeds, or all of them, and pass each table's rows to `emit`."""
     manifest = folder.manifest
     summary = Summary(manifest.name, {"backend": manifest.backend, "dtype": manifest.dtype, **manifest.versions})
+    if manifest.tested_with.get("netspec", manifest.versions["netspec"]) != manifest.versions["netspec"]:
+        summary.software["tested in netspec"] = manifest.tested_with["netspec"]
     settings: dict[tuple[str, ...], list[Condition]] = {}
     for condition in manifest.conditions:
         settings.setdefault(tuple(condition.varied.values()), []).append(condition)
@@ -38,40 +46,54 @@ class _Setting:
         self.by_variant: dict[str, ClaimSummary] = {}
         for summary in self.summaries:
             for name in [name for name, claim in summary.claims.items() if claim.claim.by == "variant"]:
-                self.by_variant.setdefault(name, summary.claims.pop(name)).variant = ALL_VARIANTS
+                self.by_variant.setdefault(name, summary.claims.pop(name)).variant = ALL
 
     def gather(self, seeds: Collection[int] | None, into: Summary) -> None:
         finished = [set(self.folder.finished_seeds(condition)) for condition in self.conditions]
         for seed in sorted(seed for seed in set().union(*finished) if seeds is None or seed in seeds):
-            run = {
+            networks = {
                 self.conditions[n].variant: self._network(n, seed) for n, done in enumerate(finished) if seed in done
             }
-            model = next(filter(None, run.values()), None)
-            sources = None if model is None else [source or model.without_values(name) for name, source in run.items()]
             for claim in self.by_variant.values():
-                self._emit_claim(claim.add(seed, sources))
-        for claim in (
-            *(claim for summary in self.summaries for claim in summary.claims.values()),
-            *self.by_variant.values(),
-        ):
+                self._emit_claim(claim, seed, claim.add(networks))
+        within_variants = (claim for summary in self.summaries for claim in summary.claims.values())
+        for claim in (*within_variants, *self.by_variant.values()):
             if claim.networks > 1:
-                self._emit_claim(claim.across())
+                self._emit_claim(claim, ALL, claim.verdict)
         into.conditions += [summary for summary in self.summaries if summary.seeds]
         into.comparisons += [(self.conditions[0].varied, claim) for claim in self.by_variant.values() if claim.networks]
 
     def _network(self, number: int, seed: int) -> Source | None:
         condition, summary = self.conditions[number], self.summaries[number]
-        record, stages = self.folder.results(condition, seed), [START, *summary.spec.stages]
+        record, materials = self.folder.results(condition, seed), Materials(summary.spec, seed, self.folder.store)
+        measures = record.whole_series() if record.divergence else _carried_forward(record, materials)
         if self.emit:
-            for table, block in network_blocks(condition, seed, stages, record):
+            # Format 1 listed only what had been measured, and its tables stay as they were.
+            along_the_way = {name for name, test in summary.spec.tests.items() if test.every}
+            carried = along_the_way if self.folder.manifest.format > 1 else set()
+            listed = [measures[key] if key[0] in carried else one for key, one in record.whole_series().items()]
+            for table, block in network_blocks(condition, seed, [START, *summary.spec.stages], record, listed):
                 self.emit(table, block)
-        summary.add(seed, record)
-        source = None if record.divergence else Source(condition.variant, stages, record.whole_series())
+        summary.add(seed, record, measures)
+        source = None if record.divergence else Source(condition.variant, materials, measures)
         for claim in summary.claims.values():
-            self._emit_claim(claim.add(seed, None if source is None else [source]))
+            self._emit_claim(claim, seed, claim.add({condition.variant: source}))
         return source
 
-    def _emit_claim(self, row: ClaimRow) -> None:
+    def _emit_claim(self, claim: ClaimSummary, seed: int | str, verdict: Verdict) -> None:
         if self.emit:
-            for block in claim_blocks(row, self.conditions[0].varied):
+            for block in claim_blocks(claim, seed, verdict, self.conditions[0].varied):
                 self.emit("claims", block)
+
+
+def _carried_forward(record: Record, materials: Materials) -> dict[tuple[str, str], Series]:
+    """A network that met a stage's criterion keeps its last values, or later means would be over the worst alone."""
+    spec, measures = materials.spec, record.whole_series()
+    for number, (name, stage) in enumerate(spec.stages.items(), 1):
+        if stage.stop_below is None:
+            continue
+        planned = stage.updates or Order(name, stage, materials.table(stage.data), materials.seed).updates
+        if len(record.whole_losses()[name]) < planned:
+            for (test, measure), series in measures.items():
+                measures[test, measure] = series.carried_forward(number, spec.tests[test].schedule(planned))
+    return measures

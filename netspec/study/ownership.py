@@ -1,112 +1,130 @@
 """Whose folder a path is, and what may be removed from it: only what netspec wrote, as it wrote it."""
 
 import contextlib
-import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import asdict
+import logging
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from netspec.errors import InputError, listing, shown
-from netspec.files import PARTIAL_SUFFIX, read_bytes
+from netspec.files import PARTIAL_SUFFIX
+from netspec.study import format_1
+from netspec.study.checksums import CHECKSUMS_FILE
 from netspec.study.folder import (
     CHECKPOINT,
-    FIGURE_LIST,
     LOCK_FILE,
     MANIFEST_FILE,
     REPORT_FILE,
     RESULTS,
     TABLE_FILES,
-    WEIGHTS,
     Manifest,
     RunFolder,
 )
 
-_LITTER = (LOCK_FILE, ".DS_Store", "Thumbs.db", "desktop.ini")
+_LITTER = (LOCK_FILE, CHECKSUMS_FILE, ".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+@dataclass(frozen=True)
+class Tenant:
+    """A study that wants a folder."""
+
+    manifest: Manifest
+    files: Mapping[str, bytes]  # its spec and data, by name
+    inputs: Collection[Path]  # the user's files that those came from
+    writes_report: bool
+    difference: Callable[[RunFolder], str]  # what else a folder holds, if it does not hold this study
 
 
 @contextlib.contextmanager
-def holding(
-    folder: RunFolder, manifest: Manifest, files: Mapping[str, bytes], inputs: Collection[Path], overwrite: bool
-) -> Iterator[None]:
+def holding(path: Path, tenant: Tenant, overwrite: bool) -> Iterator[RunFolder]:
     """Make this the folder of a study, or find that it is already, and keep other runs out meanwhile."""
-    _what_to_remove(folder, manifest, files, inputs, overwrite)  # a refusal leaves no trace, not even a lock
+    _what_to_remove(RunFolder(path), tenant, overwrite)  # a refusal leaves no trace, not even a lock
     try:
-        folder.path.mkdir(parents=True, exist_ok=True)
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f'cannot make the folder "{shown(folder.path)}": {error.strerror}.') from None
-    with folder.locked():
-        _remove_all(folder, _what_to_remove(folder, manifest, files, inputs, overwrite))
-        if not (folder.path / MANIFEST_FILE).exists():
-            folder.put(MANIFEST_FILE, json.dumps(asdict(manifest), indent=1).encode())
-        folder.forget_manifest()
-        for name, content in files.items():
-            if not (folder.path / name).exists():
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f'cannot make the folder "{shown(path)}": {error.strerror}.') from None
+    with writing(RunFolder(path)) as before:
+        _remove_all(before, _what_to_remove(before, tenant, overwrite))
+        folder = RunFolder(path)
+        folder.checksums.tidy()
+        if not (path / MANIFEST_FILE).exists():
+            folder.put(MANIFEST_FILE, json.dumps(asdict(tenant.manifest), indent=1).encode())
+        for name, content in tenant.files.items():
+            if not (path / name).exists():
                 folder.put(name, content)
-        _check_unedited(folder, files)
-        yield
+        folder.check_inputs()
+        yield folder
 
 
-def _what_to_remove(
-    folder: RunFolder, manifest: Manifest, files: Collection[str], inputs: Collection[Path], overwrite: bool
-) -> list[Path]:
+@contextlib.contextmanager
+def writing(folder: RunFolder) -> Iterator[RunFolder]:
+    """Lock a folder, and keep its list of checksums in order."""
+    with folder.locked():
+        is_unlisted = (folder.path / MANIFEST_FILE).exists() and not folder.checksums.exists()
+        if is_unlisted and (aside := format_1.start_checksums(folder)):
+            message = 'The tables and figures that were here may have been edited, so they are kept in "%s".'
+            logging.getLogger("netspec").info(message, shown(aside))
+        folder.checksums.tidy()
+        yield folder
+        folder.checksums.tidy()
+
+
+def check_room(folder: RunFolder, writes_report: bool, more: Sequence[str] = ()) -> None:
+    """Refuse where a file of the user's has a name under which results are looked for."""
+    ours: Collection[str] = ()
+    if (folder.path / MANIFEST_FILE).exists() and not folder.checksums.exists():
+        ours = {*format_1.unlisted_files(folder), *format_1.unlisted_outputs(folder)}
+    wanted = [*more, *TABLE_FILES, *([REPORT_FILE] if writes_report else [])]
+    if in_the_way := [shown(folder.path / name) for name in wanted if name not in ours and folder.is_users(name)]:
+        raise InputError(
+            f"netspec did not write {listing(in_the_way)} as it is now, and leaves it be. Move it away, or choose "
+            "another --out."
+        )
+
+
+def _what_to_remove(folder: RunFolder, tenant: Tenant, overwrite: bool) -> list[Path]:
     entries = [p for p in folder.path.glob("*") if p.name not in _LITTER and not p.name.endswith(PARTIAL_SUFFIX)]
-    partials = list(folder.path.glob(f".*{PARTIAL_SUFFIX}"))
-    try:
-        existing = RunFolder(folder.path).manifest
-    except InputError:
-        if (folder.path / MANIFEST_FILE).exists():
-            raise
-        existing = None
-    if existing and existing.identity == manifest.identity and not overwrite:
-        return partials
+    is_run_folder = (folder.path / MANIFEST_FILE).exists()
+    partials = [
+        p
+        for inner in ("", "data/", "figures/", "networks/*/*/")
+        for p in folder.path.glob(f"{inner}.*{PARTIAL_SUFFIX}")
+    ]
     if entries and not overwrite:
-        held = "another study (the spec, its data, the variants or the precision differ)" if existing else "other files"
-        raise InputError(
-            f'"{shown(folder.path)}" already holds {held}. Choose another --out, or add --overwrite, which '
-            "removes only what netspec wrote there."
-        )
-    ours = _written_files(folder, existing) if existing else []
-    if needed := [shown(path) for path in inputs if path in ours]:
+        if held := tenant.difference(folder) if is_run_folder else "other files":
+            raise InputError(
+                f'"{shown(folder.path)}" already holds {held}. Choose another --out, or add --overwrite, which '
+                "removes only what netspec wrote there."
+            )
+        check_room(folder, tenant.writes_report)
+        return partials
+    ours = _written_files(folder) if is_run_folder else []
+    if needed := [shown(path) for path in tenant.inputs if path in ours]:
         raise InputError(f"this study reads {listing(needed)}, which --overwrite would remove. Choose another --out.")
-    wanted = (
-        folder.path / name
-        for name in (*files, *TABLE_FILES, REPORT_FILE, *(() if existing else ("figures", "networks")))
-    )
-    if in_the_way := [shown(path) for path in wanted if path.exists() and path not in ours]:
-        raise InputError(
-            f"netspec did not write {listing(in_the_way)} as it is now, and leaves it be. Choose another --out."
-        )
+    # A network's file that is left behind would pass for one of this study's.
+    networks = [
+        path.relative_to(folder.path).as_posix()
+        for condition in tenant.manifest.conditions
+        for name in (RESULTS, *condition.weight_files)
+        for path in (folder.path / "networks" / condition.name).glob(f"*/{name}")
+    ]
+    check_room(folder, tenant.writes_report, [*tenant.files, *networks])
     return [*partials, *ours]
 
 
-def _written_files(folder: RunFolder, manifest: Manifest) -> list[Path]:
+def _written_files(folder: RunFolder) -> list[Path]:
     """The manifest comes last, so that a removal that is cut short can be finished."""
-    networks = [
+    checkpoints = [
         path
-        for condition in manifest.conditions
-        for name in (
-            RESULTS,
-            CHECKPOINT,
-            WEIGHTS,
-            f".*{PARTIAL_SUFFIX}",
-            *(f"after-{s}.safetensors" for s in condition.stages),
-        )
-        for path in (folder.path / "networks" / Path(condition.name).name).glob(f"[0-9]*/{name}")
+        for condition in folder.manifest.conditions
+        for path in (folder.path / "networks" / Path(condition.name).name).glob(f"[0-9]*/{CHECKPOINT}")
     ]
-    # A spec or a data file that has been edited is the user's now.
-    inputs = [
-        folder.path / name
-        for name in manifest.sha256
-        if ".." not in Path(name).parts and _is_as_written(folder, name, manifest)
-    ]
-    others = (folder.path / name for name in (FIGURE_LIST, *TABLE_FILES, REPORT_FILE, MANIFEST_FILE))
-    return [*networks, *inputs, *folder.figure_files(), *others]
-
-
-def _is_as_written(folder: RunFolder, name: str, manifest: Manifest) -> bool:
-    path = folder.path / name
-    return path.is_file() and hashlib.sha256(read_bytes(path, None)).hexdigest() == manifest.sha256[name]
+    if folder.checksums.exists():
+        names = [name for name in folder.checksums.names() if name != MANIFEST_FILE and not folder.is_users(name)]
+    else:
+        names = format_1.unlisted_files(folder)
+    return [*checkpoints, *(folder.path / name for name in names), folder.path / MANIFEST_FILE]
 
 
 def _remove_all(folder: RunFolder, paths: list[Path]) -> None:
@@ -116,13 +134,3 @@ def _remove_all(folder: RunFolder, paths: list[Path]) -> None:
     for emptied in sorted(inner, reverse=True):
         with contextlib.suppress(OSError):  # it stays if it holds something of the user's
             emptied.rmdir()
-
-
-def _check_unedited(folder: RunFolder, files: Mapping[str, bytes]) -> None:
-    """Networks are trained from the folder's own spec and data, so those must still be the study's."""
-    for name, content in files.items():
-        if not _is_as_written(folder, name, folder.manifest) and read_bytes(folder.path / name, None) != content:
-            raise InputError(
-                f'"{shown(folder.path / name)}" has been edited since the study began. Move it away, and the same '
-                "command writes it again."
-            )

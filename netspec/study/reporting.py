@@ -1,5 +1,9 @@
 """Putting a study's report into its folder."""
 
+import logging
+from pathlib import Path
+
+from netspec.errors import shown
 from netspec.report.specimen import Specimen
 from netspec.report.summary import Summary
 from netspec.study.folder import FIGURE_LIST, REPORT_FILE, RunFolder
@@ -9,9 +13,15 @@ from netspec.training.plan import Plan
 _TICKS_SHOWN = 60
 
 
-def remove_report(folder: RunFolder) -> None:
-    for path in (*folder.figure_files(), folder.path / FIGURE_LIST, folder.path / REPORT_FILE):
-        path.unlink(missing_ok=True)
+def remove_report(folder: RunFolder, warns: bool = False) -> None:
+    """Remove the page and its figures, but for any that the user has edited. Those may get a warning."""
+    for name in folder.checksums.names():
+        if name.startswith(("figures/", Path(REPORT_FILE).stem)):
+            if not folder.is_users(name):
+                folder.remove(name)
+            elif warns:
+                message = '"%s" has been edited, so it is kept, but it does not cover the new networks.'
+                logging.getLogger("netspec").warning(message, shown(folder.path / name))
 
 
 def write_report(folder: RunFolder, summary: Summary) -> None:
@@ -19,10 +29,11 @@ def write_report(folder: RunFolder, summary: Summary) -> None:
 
     page, figures = draw_report(summary, _specimen(folder, summary))
     remove_report(folder)
-    folder.put(FIGURE_LIST, "".join(f"{name}\n" for name in figures).encode())
-    for name, content in figures.items():
-        folder.put(f"figures/{name}", content)
-    folder.put(REPORT_FILE, page.encode())
+    files = {f"figures/{name}": content for name, content in figures.items()}
+    files |= {FIGURE_LIST: "".join(f"{name}\n" for name in figures).encode(), REPORT_FILE: page.encode()}
+    for name, content in files.items():
+        with folder.publishing(name) as path:
+            path.write_bytes(content)
 
 
 def _specimen(folder: RunFolder, summary: Summary) -> Specimen | None:

@@ -1,44 +1,58 @@
 """Running a study: from its design to a folder of results."""
 
 import contextlib
+import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from pathlib import Path
 
 from netspec.data.store import Store
 from netspec.errors import DivergenceError, InputError, Position, shown
+from netspec.files import user_path
 from netspec.report.summary import Summary
 from netspec.spec.loading import Source
+from netspec.study import format_1
+from netspec.study.checksums import digest_of
 from netspec.study.cluster import Cluster
 from netspec.study.design import Design
-from netspec.study.folder import RunFolder
+from netspec.study.folder import SPEC_FILE, Manifest, RunFolder
 from netspec.study.gathering import gather
 from netspec.study.jobs import jobs_left, local_jobs
 from netspec.study.local import run_here, run_on_cores
-from netspec.study.ownership import holding
+from netspec.study.ownership import Tenant, check_room, holding, writing
 from netspec.study.progress import Progress
+from netspec.study.provenance import with_seeds
 from netspec.study.reporting import remove_report, write_report
-from netspec.study.retesting import retest_design, retest_networks
+from netspec.study.retesting import retest_design, retest_networks, weight_digests
 from netspec.study.study import Study
 from netspec.study.tables import csv_table, headers
 from netspec.training.engine import Engine
 
 log = logging.getLogger("netspec")
+_ANOTHER_STUDY = "another study (the spec, its data, the variants or the precision differ)"
 
 
 @dataclass(frozen=True)
 class Output:
-    folder: Path | None  # None for the default
+    folder: str | PathLike[str] | None  # None for the default
     report: bool
     overwrite: bool
 
+    def path(self, default: Path) -> Path:
+        return user_path(default if self.folder is None else self.folder, Position("--out"))
 
-def run_study(design: Design, seeds: range, output: Output, workers: int | str | None, progress: bool) -> Study:
+
+def run_study(design: Design, seeds: Sequence[int], output: Output, workers: int | str | None, progress: bool) -> Study:
     """`workers` is a number of processes, the address of a Dask scheduler, or None for all the cores."""
+    manifest, files = design.described()
+    path = output.path(Path("runs", f"{manifest.name}-{manifest.identity[:8]}"))
+    tenant = Tenant(manifest, files, design.inputs, output.report, partial(_difference, design, manifest))
     with contextlib.nullcontext() if isinstance(workers, str) else design.engine.in_use():
-        folder, summary = _fill(design, output, Path("runs"), lambda folder: _train(folder, seeds, workers, progress))
+        train = partial(_train, seeds=seeds, workers=workers, progress=progress)
+        folder, summary = _fill(path, tenant, design, seeds, output.overwrite, train)
     others = {seed for condition in summary.conditions for seed in condition.seeds} - set(seeds)
     if others:
         log.info('The files in "%s" also cover %d other seed(s), from earlier runs.', shown(folder.path), len(others))
@@ -49,19 +63,41 @@ def run_study(design: Design, seeds: range, output: Output, workers: int | str |
 
 
 def retest_study(saved: RunFolder, source: Source | None, backend: str | None, output: Output) -> Study:
-    seed = finished_study(saved).seeds[0]
+    seeds = finished_study(saved).seeds
+    saved.check_inputs()
     engine = Engine.chosen(backend or saved.manifest.backend, saved.manifest.dtype)
-    design = retest_design(saved, source, engine, seed)
-    if output.folder and RunFolder(output.folder).path == saved.path:
+    design = retest_design(saved, source, engine, seeds[0])
+    (manifest, files), weights = design.described(), weight_digests(saved)
+
+    def difference(existing: RunFolder) -> str:
+        is_of_these = weight_digests(existing).items() <= weights.items()
+        return _difference(design, manifest, existing) or ("" if is_of_these else "tests of other networks")
+
+    identity = digest_of(json.dumps([manifest.identity, weights]).encode())
+    path = output.path(saved.path / "tests" / f"{manifest.name}-{identity[:8]}")
+    if path == saved.path:
         raise InputError("new tests go in a folder of their own, so that the saved results stay.", Position("--out"))
+    tenant = Tenant(manifest, files, design.inputs, output.report, difference)
     with engine.in_use():
-        folder, summary = _fill(design, output, saved.path / "tests", partial(retest_networks, saved))
+        folder, summary = _fill(path, tenant, design, seeds, output.overwrite, partial(retest_networks, saved))
     return Study(folder, None, summary)
+
+
+def _difference(design: Design, manifest: Manifest, existing: RunFolder) -> str:
+    """Say what a folder holds, unless it is the designed study."""
+    if existing.manifest.format > 1:
+        return "" if existing.manifest.identity == manifest.identity else _ANOTHER_STUDY
+    if format_1.can_continue(existing, design, manifest):
+        return ""
+    is_same_spec = existing.manifest.identity == manifest.identity
+    return "this study as an earlier netspec ran it, by rules that have changed" if is_same_spec else _ANOTHER_STUDY
 
 
 def redraw(folder: RunFolder) -> None:
     finished_study(folder)
-    with folder.locked():
+    folder.check_inputs()
+    check_room(folder, writes_report=True)
+    with writing(folder):
         write_report(folder, write_tables(folder))
 
 
@@ -72,29 +108,40 @@ def finished_study(folder: RunFolder) -> Study:
 
 
 def _fill(
-    design: Design, output: Output, parent: Path, make_networks: Callable[[RunFolder], None]
+    path: Path,
+    tenant: Tenant,
+    design: Design,
+    seeds: Sequence[int],
+    overwrite: bool,
+    make_networks: Callable[[RunFolder], None],
 ) -> tuple[RunFolder, Summary]:
-    manifest, files = design.described()
     design.store = Store()  # networks are made from the folder's own copies, so what was read of the originals can go
-    folder = RunFolder(output.folder or parent / f"{manifest.name}-{manifest.identity[:8]}")
-    for warning in design.warnings:
+    for warning in design.remarks.warnings:
         log.warning("%s", warning)
-    with holding(folder, manifest, files, design.inputs, output.overwrite):
-        if others := sorted(map(" ".join, folder.manifest.versions.items() - manifest.versions.items())):
+    with holding(path, tenant, overwrite) as folder:
+        begun, now = (one.tested_with or one.versions for one in (folder.manifest, tenant.manifest))
+        if others := sorted(map(" ".join, begun.items() - now.items())):
             log.warning(
                 "This folder was begun with other versions (%s), which may round differently.", ", ".join(others)
             )
-        finished = sum(len(folder.finished_seeds(condition)) for condition in manifest.conditions)
+        _record_seeds(folder, {*seeds, *folder.seeds()})
+        finished = sum(len(folder.finished_seeds(condition)) for condition in folder.manifest.conditions)
         make_networks(folder)
         summary = write_tables(folder)
         if sum(len(condition.seeds) for condition in summary.conditions) > finished:
-            remove_report(folder)  # it would not match the tables
-        if output.report:
+            remove_report(folder, warns=not tenant.writes_report)  # it would not match the tables
+        if tenant.writes_report:
             write_report(folder, summary)
     return folder, summary
 
 
-def _train(folder: RunFolder, seeds: range, workers: int | str | None, progress: bool) -> None:
+def _record_seeds(folder: RunFolder, seeds: set[int]) -> None:
+    spec = (folder.path / SPEC_FILE).read_bytes()
+    if folder.manifest.format > 1 and (recorded := with_seeds(spec, seeds)) != spec:
+        folder.put(SPEC_FILE, recorded)
+
+
+def _train(folder: RunFolder, seeds: Sequence[int], workers: int | str | None, progress: bool) -> None:
     with contextlib.ExitStack() as stack:
         cluster = stack.enter_context(Cluster(workers)) if isinstance(workers, str) else None
         jobs = jobs_left(folder, seeds, cluster.threads()) if cluster else local_jobs(folder, seeds, int(workers or 0))
@@ -112,7 +159,7 @@ def _train(folder: RunFolder, seeds: range, workers: int | str | None, progress:
 def write_tables(folder: RunFolder) -> Summary:
     with contextlib.ExitStack() as stack:
         tables = {
-            name: stack.enter_context(csv_table(folder.path / f"{name}.csv", header))
+            name: stack.enter_context(csv_table(stack.enter_context(folder.publishing(f"{name}.csv")), header))
             for name, header in headers(folder.manifest).items()
         }
         return gather(folder, None, lambda name, block: tables[name].add(block))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,12 +11,12 @@ import numpy as np
 
 from netspec.analysis.series import BLANK
 from netspec.arrays import Array
-from netspec.errors import InputError, listing, unknown
+from netspec.errors import InputError, listing, shown, unknown
 from netspec.report.summary import Summary
 from netspec.report.text import as_text
 from netspec.study.folder import RunFolder
 from netspec.study.gathering import gather
-from netspec.study.tables import OPTIONAL_COUNTS, Block, block_length, headers
+from netspec.study.tables import LONGEST_LABEL, OPTIONAL_COUNTS, Block, block_length, headers
 from netspec.study.trained import TrainedNetwork
 
 if TYPE_CHECKING:
@@ -28,10 +28,7 @@ class Study:
 
     def __init__(self, folder: RunFolder, seeds: Sequence[int] | None = None, summary: Summary | None = None) -> None:
         self._folder, self._summary = folder, summary
-        in_folder = sorted(
-            {seed for condition in folder.manifest.conditions for seed in folder.finished_seeds(condition)}
-        )
-        self.seeds: list[int] = in_folder if seeds is None else list(seeds)
+        self.seeds: list[int] = folder.seeds() if seeds is None else list(seeds)
 
     @property
     def path(self) -> Path:
@@ -43,7 +40,7 @@ class Study:
 
     @property
     def summary(self) -> Summary:
-        self._summary = self._summary or gather(self._folder, set(self.seeds))
+        self._summary = self._summary or self._gather()
         return self._summary
 
     @cached_property
@@ -74,6 +71,7 @@ class Study:
 
         With a varied setting, `variant` is the name of its folder under networks/, such as base+setting_2.
         """
+        self._folder.check_unreplaced()
         conditions = {condition.name: condition for condition in self._folder.manifest.conditions}
         variant, seed = variant or next(iter(conditions)), self.seeds[0] if seed is None and self.seeds else seed
         if variant not in conditions:
@@ -82,13 +80,20 @@ class Study:
             raise InputError(f"seed {seed} has not been run. This study has {listing(map(str, self.seeds)) or 'none'}.")
         return TrainedNetwork(self._folder, conditions[variant], seed, after)
 
+    def _gather(self, emit: Callable[[str, Block], None] | None = None) -> Summary:
+        """Tables are read when they are first asked for, by which time the folder may have been overwritten."""
+        self._folder.check_unreplaced()
+        summary = gather(self._folder, set(self.seeds), emit)
+        self._folder.check_unreplaced()
+        if gone := set(self.seeds).difference(*(condition.seeds for condition in summary.conditions)):
+            raise InputError(f'"{shown(self.path)}" no longer holds seed {min(gone)}. Open it again.')
+        return summary
+
     def _frame(self, table: str) -> pd.DataFrame:
         import pandas as pd
 
         blocks: list[Block] = []
-        self._summary = gather(
-            self._folder, set(self.seeds), lambda name, block: blocks.append(block) if name == table else None
-        )
+        self._summary = self._gather(lambda name, block: blocks.append(block) if name == table else None)
         lengths = list(map(block_length, blocks))
 
         def column(name: str) -> Any:
@@ -99,6 +104,8 @@ class Study:
                 p if isinstance(p, np.ndarray) else np.full(n, p, object) for p, n in zip(pieces, lengths, strict=True)
             ]
             values = np.concatenate(filled)
+            if values.dtype == object and any(len(text or "") > LONGEST_LABEL for text in set(values.tolist())):
+                return pd.Series(values, dtype=object)  # as text, pandas may copy a long one for every row
             return (
                 pd.arrays.IntegerArray(values.astype(np.int64), values == BLANK) if name in OPTIONAL_COUNTS else values
             )

@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -12,10 +12,12 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from pydantic_core import to_json
 
-from netspec.analysis.series import BLANK
+from netspec.analysis.judging import ClaimSummary
+from netspec.analysis.series import BLANK, Series
 from netspec.arrays import Array
-from netspec.files import replacing
-from netspec.report.summary import ClaimRow
+from netspec.inference.statistics import Outcome
+from netspec.inference.verdicts import ITEMS, Verdict
+from netspec.study.checksums import digest_of
 from netspec.study.folder import Condition, Manifest
 from netspec.training.record import Record
 from netspec.words import NUMBER
@@ -26,6 +28,7 @@ Block: TypeAlias = Mapping[str, Any]
 OPTIONAL_COUNTS = ("repeat", "event", "tick", "unit")
 STATISTICS = ("method", "n", "estimate", "low", "high", "effect_size", "statistic", "df1", "df2", "p")
 _ROWS_AT_ONCE = 100_000
+LONGEST_LABEL, _OPENING = 300, 30  # characters
 
 
 def headers(manifest: Manifest) -> dict[str, list[str]]:
@@ -53,17 +56,25 @@ def headers(manifest: Manifest) -> dict[str, list[str]]:
             "expect_verdict",
             *STATISTICS,
             "published",
+            "holds",
+            "expect_holds",
+            "note",
+            "effect",
+            "comparisons",
+            "networks_verdict",
+            "items_verdict",
+            *(f"items_{key}" for key in (*STATISTICS, "effect")),
         ],
         "networks": [*network, "status", "notes"],
     }
 
 
 def network_blocks(
-    condition: Condition, seed: int, stages: Sequence[str], record: Record
+    condition: Condition, seed: int, stages: Sequence[str], record: Record, measures: Iterable[Series]
 ) -> Iterator[tuple[str, Block]]:
     """Yield one network's rows, each block with the name of its table."""
     network = {"variant": condition.variant, "seed": seed, **condition.varied}
-    for series in record.whole_series().values():
+    for series in measures:
         for start in range(0, len(series), _ROWS_AT_ONCE):
             some = series.take(np.arange(start, min(len(series), start + _ROWS_AT_ONCE)))
             names = {
@@ -83,24 +94,32 @@ def network_blocks(
     yield "networks", {**network, "status": "diverged" if record.divergence else "finished", "notes": notes}
 
 
-def claim_blocks(row: ClaimRow, varied: Mapping[str, str]) -> Iterator[Block]:
-    """Yield a row for each expectation. Seed "all" holds the judgement across networks."""
+def claim_blocks(claim: ClaimSummary, seed: int | str, verdict: Verdict, varied: Mapping[str, str]) -> Iterator[Block]:
+    """Yield a row for each expectation. The statistics are its first test's: over items in a network, else networks."""
     common: dict[str, Any] = {
-        "variant": row.variant,
-        "seed": "all" if row.seed is None else row.seed,
+        "variant": claim.variant,
+        "seed": seed,
         **varied,
-        "claim": row.name,
+        "claim": claim.name,
+        "verdict": verdict.verdict,
     }
-    common |= {"verdict": row.verdict, "predicted": "pass" if row.claim.holds else "fail", "share": row.share}
-    for finding in row.findings:
-        statistics = {key: getattr(finding.outcome, key) for key in STATISTICS}
-        yield {
-            **common,
-            "expect": finding.expectation.text,
-            "expect_verdict": finding.verdict,
-            **statistics,
-            "published": row.published,
-        }
+    common |= {"predicted": "pass" if claim.claim.holds else "fail", "published": claim.published_text}
+    if verdict.count:
+        common |= {"share": verdict.count.share, "holds": str(verdict.count)}
+    for finding in verdict.findings:
+        first = next(iter(finding.tests.values())).outcome
+        row = {"expect": finding.expectation.text, "expect_verdict": finding.verdict, "note": finding.note}
+        row |= {"expect_holds": str(finding.count)} if finding.count else {}
+        comparisons = max(test.outcome.comparisons for test in finding.tests.values())
+        both: dict[str, Any] = {}
+        if len(finding.tests) > 1:
+            both = {f"{over}_verdict": test.verdict for over, test in finding.tests.items()}
+            both |= _statistics(finding.tests[ITEMS].outcome, "items_")
+        yield {**common, **row, **_statistics(first), "comparisons": comparisons, **both}
+
+
+def _statistics(outcome: Outcome, prefix: str = "") -> dict[str, Any]:
+    return {prefix + key: getattr(outcome, key) for key in (*STATISTICS, "effect")}
 
 
 def block_length(block: Block) -> int:
@@ -116,13 +135,21 @@ def _field(label: str) -> bytes:
     return line.getvalue().removesuffix(",\r\n").encode()
 
 
+@lru_cache(maxsize=1 << 16)
+def _label_field(label: str) -> bytes:
+    """A label stands on every row of its item, so a whole text is cut to its opening, and a tag that tells it apart."""
+    if len(label) > LONGEST_LABEL:
+        label = f"{label[:_OPENING]}... #{digest_of(label.encode())[:8]}"
+    return _field(label)
+
+
 def _pattern(name: str, column: Any) -> tuple[bytes, list[Any] | None]:
     """Return a column's part of a row's `%` pattern and, if it varies, what fills that in each row."""
     if not isinstance(column, np.ndarray):
         is_blank = column is None or (isinstance(column, float) and math.isnan(column))
         return b"" if is_blank else _field(str(column)).replace(b"%", b"%%"), None
     if column.dtype == object:
-        return b"%b", list(map(_field, column.tolist()))
+        return b"%b", list(map(_label_field, column.tolist()))
     if name not in (*OPTIONAL_COUNTS, "severity"):
         return b"%d", column.tolist()
     levels, which = np.unique(column, return_inverse=True)
@@ -163,5 +190,5 @@ class CsvTable:
 
 @contextmanager
 def csv_table(path: Path, header: Sequence[str]) -> Iterator[CsvTable]:
-    with replacing(path) as partial, partial.open("wb") as file:
+    with path.open("wb") as file:
         yield CsvTable(file, header)

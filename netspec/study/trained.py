@@ -16,7 +16,7 @@ from netspec.program.forward import Connections
 from netspec.spec.data import TableSpec
 from netspec.spec.model import Spec
 from netspec.spec.procedure import START, Presentation
-from netspec.spec.tree import from_python
+from netspec.spec.tree import composed_tree, from_python
 from netspec.spec.validation import validate
 from netspec.study.folder import Condition, RunFolder
 from netspec.training.engine import Engine
@@ -76,6 +76,9 @@ class TrainedNetwork:
     @cached_property
     def connections(self) -> Connections:
         """The saved weights, with the patterns and lesions that the seed gives again."""
+        self._folder.check_unreplaced()
+        if any(link.weights.init.file for link in self._network.weighted.values()):
+            self._folder.check_inputs()
         connections = initial_connections(self._network, self.seed, self._engine.dtype)
         for name in self._stages[1 : self._stages.index(self.after) + 1]:
             connections = entering_stage(self._network, connections, name, self.spec.stages[name], self.seed)
@@ -101,7 +104,7 @@ class TrainedNetwork:
             if len(read) != 1:
                 raise InputError(f"the inputs read the columns {listing(sorted(read))}. Give each by its name.")
             columns[read.pop()] = item
-        table = validate(TableSpec, from_python({"rows": [columns]}, Position("present()")))
+        table = validate(TableSpec, composed_tree(from_python({"rows": [columns]}, Position("present()"))))
         spec = self.spec.model_copy(update={"data": self.spec.data | {_PRESENTED: table}})
         return self._run(spec, model.model_copy(update={"data": _PRESENTED}), most_ticks=0)
 

@@ -1,8 +1,10 @@
 """Doing one job: as many of its families at a time as memory allows."""
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from netspec.backends.cuda import device
 from netspec.study.folder import RunFolder
@@ -13,7 +15,35 @@ from netspec.training.footprint import networks_that_fit
 from netspec.training.plan import Plan
 from netspec.training.work import Work, side_by_side
 
+_SECONDS_BETWEEN_REPORTS = 0.25
 _STAGES_KEPT = 8  # so that a long sweep's memory stays flat
+
+
+class PostingFolder(RunFolder):
+    """The folder as a worker sees it. What it would write, it posts to the run, which alone holds the folder."""
+
+    def __init__(self, path: str | Path, post: Callable[..., None]) -> None:
+        super().__init__(path)
+        self._post = post
+
+    def put(self, name: str, content: bytes) -> None:
+        self._post("put", name, content)
+
+    def remove(self, name: str) -> None:
+        self._post("remove", name)
+
+
+def posting_progress(post: Callable[..., None]) -> Callable[[int], None]:
+    """Return a function that posts how many updates are done, but not so often as to slow the work."""
+    last = time.monotonic()
+
+    def report(done: int) -> None:
+        nonlocal last
+        if time.monotonic() > last + _SECONDS_BETWEEN_REPORTS:
+            last = time.monotonic()
+            post("progress", done)
+
+    return report
 
 
 def do_job(folder: RunFolder, job: Job, on_progress: Callable[[int], None]) -> None:

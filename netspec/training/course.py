@@ -11,7 +11,7 @@ from netspec.program.forward import Connections
 from netspec.spec.procedure import START
 from netspec.training.engine import Engine
 from netspec.training.fingerprint import fingerprint
-from netspec.training.health import is_about_stuck_layer, stuck_layers
+from netspec.training.health import is_about_training, stuck_layers, unmet_criterion
 from netspec.training.plan import Plan, StagePlan
 from netspec.training.record import Record
 from netspec.training.stage import Trainer
@@ -104,6 +104,7 @@ class Course:
             if time.monotonic() > self._next_checkpoint and not trainer.is_finished:
                 self._checkpoint(trainer)
         after = trainer.connections()
+        unmet = [unmet_criterion(stage)] if stage.stage.stop_below and not trainer.has_stopped_early else []
         del trainer, testers  # their memory, before the look for stuck layers takes its own
         along_the_way = [
             series for (name, _), series in record.whole_series().items() if name in (t.name for t in tests)
@@ -114,12 +115,12 @@ class Course:
             {link.name: after.weights[link.name] for link in stage.scope.learning(stage.stage)},
             record.whole_losses()[stage.name],
             [series.take(series.columns["stage"] == number) for series in along_the_way],
-            [warning for warning in record.warnings if warning in timeouts] + stuck,
+            [warning for warning in record.warnings if warning in timeouts] + unmet + stuck,
         )
 
     def _test_if_due(self, testers: list[tuple[int, Tester]], trainer: Trainer, stage: int) -> Work[None]:
         for every, tester in testers:
-            if trainer.update % every == 0 or trainer.has_stopped_early:
+            if trainer.update % every == 0 or trainer.is_finished:
                 self.record.add((yield from tester.run(trainer.connections(), stage, trainer.update)))
                 self.record.warn(tester.warnings)
 
@@ -134,6 +135,8 @@ class Course:
 
 def _close_stage(plan: Plan, engine: Engine, record: Record, stage: str, connections: Connections) -> Work[None]:
     update = len(record.whole_losses().get(stage, ()))
+    if stage == START:  # a random code is drawn anew for each network, so the first one's check does not cover it
+        record.warn(f'in the code "{name}", some words share a vector.' for name in plan.materials.ambiguous_codes())
     for test in plan.tests:
         if test.stage == stage and not test.test.every:
             tester = Tester(test, plan.seed, engine)
@@ -144,7 +147,7 @@ def _close_stage(plan: Plan, engine: Engine, record: Record, stage: str, connect
 
 def tested_again(plan: Plan, engine: Engine, trained: Record, states: Mapping[str, Connections]) -> Work[Record]:
     """Return the record that a plan's tests give of a trained network, from its state after each stage."""
-    record = replace(trained, series={}, weights={}, warnings=list(filter(is_about_stuck_layer, trained.warnings)))
+    record = replace(trained, series={}, weights={}, warnings=list(filter(is_about_training, trained.warnings)))
     for stage, connections in states.items():
         yield from _close_stage(plan, engine, record, stage, connections)
     return record

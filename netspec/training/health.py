@@ -1,4 +1,4 @@
-"""Layers that a stage has left stuck: silent, or saturated, whatever the item."""
+"""What a stage has left amiss: a criterion that was never met, or layers that are stuck whatever the item."""
 
 import numpy as np
 
@@ -14,8 +14,12 @@ _NEAR = 1e-3
 _OPENING = "after stage"  # warnings are stored as text alone, so this is how they are known again
 
 
-def is_about_stuck_layer(warning: str) -> bool:
+def is_about_training(warning: str) -> bool:
     return warning.startswith(_OPENING)
+
+
+def unmet_criterion(plan: StagePlan) -> str:
+    return f'{_OPENING} "{plan.name}", the loss had not fallen below `stop_below` ({plan.stage.stop_below:g}).'
 
 
 def stuck_layers(plan: StagePlan, connections: Connections, engine: Engine) -> Work[list[str]]:

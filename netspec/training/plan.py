@@ -1,4 +1,4 @@
-"""One network's stages and tests, bound to their data. Making a plan finds every fault that training could meet."""
+"""One network's stages and tests, bound to their data. Making a plan finds the faults that they would meet."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,22 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
+from netspec.analysis.instruments import instrument_for
 from netspec.analysis.measures import Instrument
 from netspec.analysis.series import Series, item_labels, label_name
-from netspec.analysis.windows import windows_of
 from netspec.arrays import Array
-from netspec.data.bindings import bind
 from netspec.data.items import Items, Patterns, present
 from netspec.data.materials import Materials
 from netspec.data.order import Order
 from netspec.data.store import Store
-from netspec.errors import Fault, InputError, unknown
+from netspec.errors import InputError, unknown
 from netspec.formulas.losses import LOSSES
 from netspec.graph.checks import checked_network
 from netspec.graph.scope import Scope, scope_of
 from netspec.graph.wiring import signed_links
 from netspec.limits import COMPARED_PATTERNS, MEASURED_VALUES
-from netspec.spec.measure import Measure
 from netspec.spec.model import Spec
 from netspec.spec.procedure import START, Presentation, Stage, Test
 from netspec.spec.tree import place
@@ -55,11 +53,6 @@ class TestPlan:
         labels = {grouping: item_labels(self.items, measure) for grouping, measure in by_grouping.items()}
         return {name: labels[measure.average_by] for name, measure in self.test.measures.items()}
 
-    def updates(self, stage_updates: int) -> range:
-        """Return after how many of the stage's updates the test runs."""
-        every = self.test.every
-        return range(every, stage_updates + 1, every) if every else range(stage_updates, stage_updates + 1)
-
     def trials(self) -> Iterator[tuple[int, float, int]]:
         """Yield each run through the items: the place of its severity, that severity as a label, and its repeat."""
         severities = self.test.severities
@@ -73,6 +66,7 @@ class Plan:
         self.spec, self.seed = spec, seed
         self.network = checked_network(spec)
         self.materials = Materials(spec, seed, store)
+        self.remarks = self.materials.remarks
         self.stage_names = [START, *map(str, spec.stages)]
         self.stages = {str(name): self._stage(str(name), stage) for name, stage in spec.stages.items()}
         self.tests = [
@@ -81,11 +75,17 @@ class Plan:
             for stage, run in spec.occasions(test).items()
         ]
         for name, test in spec.tests.items():
-            if not any(self.updates_of(run) for run in self.tests if run.name == name):
-                raise InputError(f'test "{name}" would never run: no stage is that long.', test.place("every"))
+            longest = max((self.updates_in(stage) for stage in spec.occasions(test)), default=0)
+            if test.every and test.every > longest:
+                raise InputError(
+                    f'test "{name}" would never run along the way: no stage is that long.', test.place("every")
+                )
 
-    def updates_of(self, test: TestPlan) -> range:
-        return test.updates(self.stages[test.stage].order.updates if test.stage != START else 0)
+    def updates_in(self, stage: str) -> int:
+        return 0 if stage == START else self.stages[stage].order.updates
+
+    def updates_of(self, test: TestPlan) -> Array:
+        return test.test.schedule(self.updates_in(test.stage))
 
     def _bound(self, presentation: Presentation, subject: str) -> tuple[Items, Scope]:
         items = present(self.materials, presentation)
@@ -123,7 +123,7 @@ class Plan:
     def _test(self, name: str, stage: str, test: Test) -> TestPlan:
         items, scope = self._bound(test, f'test "{name}"')
         instruments = {
-            str(key): self._instrument(test, measure, items, f'measure "{name}.{key}"')
+            str(key): instrument_for(measure, test, items, self.materials, f'measure "{name}.{key}"')
             for key, measure in test.measures.items()
         }
         plan = TestPlan(name, stage, test, items, scope, instruments)
@@ -144,81 +144,19 @@ class Plan:
             * (self.network.size(instrument.measure.layer) if instrument.measure.kind == "activation" else 1)
         )
 
-    def _instrument(self, test: Test, measure: Measure, items: Items, subject: str) -> Instrument:
-        among = self._among(test, measure)
-        if measure.plot_by is not None:
-            items.table.column(measure.plot_by)
-        if measure.kind == "correct":
-            targets = [items.targets[measure.layer].vectors, *([] if among is None else [among])]
-            has_cosines = targets[0].shape[1] > 1 and all(
-                ((vectors > 0) | (vectors < 0)).any(axis=1).all() for vectors in targets
-            )
-            if measure.metric == "cosine" and not has_cosines:
-                message = "a cosine cannot tell targets apart that are all zeros, or one unit. Use `metric: euclidean`."
-                raise InputError(f"{subject}: {message}", measure.place("metric"))
-            measure = measure.model_copy(
-                update={"metric": measure.metric or ("cosine" if has_cosines else "euclidean")}
-            )
-        return Instrument(measure, items, windows_of(measure, items, subject), among)
-
-    def _among(self, test: Test, measure: Measure) -> Array | None:
-        if measure.among is None:
-            return None
-        table, layer = self.materials.table(measure.among), measure.layer
-        vectors = bind(self.materials, table, test.targets, layer).vectors
-        if not len(vectors):
-            raise InputError(f'table "{table.name}" has no targets to choose among.', place(measure.among))
-        return vectors
-
     def blank_series(self, test: str, measure: str) -> Series:
         """Return a measure's series with every value 0, for checking the claims about it before training."""
         pieces = []
         for plan in (plan for plan in self.tests if plan.name == test):
             labels, place_of_item = plan.labels[measure]
             item = np.unique(place_of_item[plan.instruments[measure].windows.item])
-            common: dict[str, Array | float] = {
-                "stage": self.stage_names.index(plan.stage),
-                "item": item,
-                "event": 0,
-                "tick": 0,
-                "unit": 0,
-                "repeat": 0,
-            }
-            pieces += [
-                Series.of(
-                    test,
-                    measure,
-                    labels,
-                    common | {"update": update, "severity": severity, "value": np.zeros(len(item))},
-                )
-                for update in self.updates_of(plan)
-                for severity in plan.test.severities or [np.nan]
-            ]
+            update, severity, item = np.meshgrid(
+                self.updates_of(plan), plan.test.severities or [np.nan], item, indexing="ij"
+            )
+            varying = {"update": update.ravel(), "severity": severity.ravel(), "item": item.ravel()}
+            fixed = {"stage": self.stage_names.index(plan.stage), "event": 0, "tick": 0, "unit": 0, "repeat": 0}
+            pieces.append(Series.of(test, measure, labels, varying | fixed | {"value": np.zeros(item.size)}))
         return Series.joined(pieces)
-
-    def warnings(self) -> Iterator[Fault]:
-        yield from self.materials.warnings.values()
-        trained = {link.name for plan in self.stages.values() for link in plan.scope.reached_by_error(plan.stage)}
-        for name, link in self.network.weighted.items():
-            if self.stages and name not in trained and not link.weights.frozen:
-                yield Fault(
-                    f'no stage trains "{name}". If that is meant, mark it `frozen: true`.',
-                    place(link.name) or link.weights.place(),
-                )
-        for presentation in (*self.spec.stages.values(), *self.spec.tests.values()):
-            for layer in presentation.noise.keys() & presentation.inputs.keys():
-                yield Fault(f'noise has no effect on "{layer}" while it is clamped.', presentation.place("noise"))
-        for plan in self.stages.values():
-            delays = plan.scope.delays_from(plan.stage.inputs)
-            tick = np.arange(plan.items.first_moment[-1]) - np.repeat(plan.items.first_moment[:-1], plan.items.lengths)
-            for layer in plan.stage.targets:
-                last = int(tick[plan.items.scored(layer)].max(initial=-1))
-                if plan.stage.reset and 0 <= last < delays.get(layer, 0):
-                    yield Fault(
-                        f'stage "{plan.name}": input first reaches "{layer}" on tick {delays[layer] + 1}, and the last '
-                        f"scored tick is {last + 1}. Give the stage more `ticks`.",
-                        place(layer),
-                    )
 
 
 def _check_groups(labels: dict[str, list[str]], column: str, subject: str) -> None:

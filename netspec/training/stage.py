@@ -9,12 +9,14 @@ from netspec.backends.machine import Run
 from netspec.errors import DivergenceError
 from netspec.program.compile import Task, compile_stage, gradient_name
 from netspec.program.forward import Connections
+from netspec.training.criterion import Criterion
 from netspec.training.engine import Engine
 from netspec.training.noise import Noise
 from netspec.training.plan import StagePlan
 from netspec.training.work import Outcome, Work
 
 _NUMBERS_AHEAD = 1 << 20  # how many item numbers, or noise values, are drawn for one call into the backend
+_LOSSES_OF_PASS = "losses of this pass"
 
 
 class Trainer:
@@ -35,6 +37,10 @@ class Trainer:
         program, contents = compile_stage(plan.stage, task, engine.passes, keeps_gradients)
         self.machine = engine.load(program, contents, batch)
         self._learning = [str(link.name) for link in plan.scope.learning(plan.stage)]
+        below = plan.stage.stop_below
+        self._criterion = None if below is None else Criterion(plan, below, connections, engine)
+        self._losses_of_pass = np.zeros(0)  # the one that is under way
+        self._look_ahead = self._most_at_once  # less after a false alarm, as what is run past one is thrown away
 
     @property
     def is_finished(self) -> bool:
@@ -43,19 +49,31 @@ class Trainer:
     def advance(self, most: int) -> Work[Outcome]:
         """Make up to `most` updates. Call `check` next."""
         count = min(most, self._most_at_once, self.plan.order.updates - self.update)
-        criterion = self.plan.stage.stop_below
-        if criterion is None:
+        if self._criterion is None:
             return (yield from self._run(count, -np.inf))
+        return (yield from self._run_to_criterion(min(count, self._look_ahead), self._criterion))
+
+    def _run_to_criterion(self, count: int, criterion: Criterion) -> Work[Outcome]:
         before = self.save()
-        outcome = yield from self._run(count, criterion)
-        if outcome.losses[-1] < criterion:
-            # Keep the weights that met it, by going over the stretch again without the last step.
-            self.restore(*before)
-            if len(outcome.losses) > 1:
-                yield from self._run(len(outcome.losses) - 1, -np.inf)
+        outcome = yield from self._run(count, criterion.batch_below)
+        losses = np.concatenate([self._losses_of_pass, outcome.losses])
+        candidate = criterion.first_candidate(losses)
+        if candidate is None:
+            self._losses_of_pass = losses[len(losses) - len(losses) % criterion.updates :]
+            self._look_ahead = min(2 * self._look_ahead, self._most_at_once)
+            return outcome
+        # Keep the weights that met it, by going over the stretch again without the last step.
+        made = candidate - len(self._losses_of_pass)
+        self.restore(*before)
+        if made:
+            yield from self._run(made, -np.inf)
+        if not criterion.needs_confirming or (yield from criterion.is_met(self.connections().weights)):
             self.update += 1
             self.has_stopped_early = True
-        return outcome
+        else:
+            yield from self._run(1, -np.inf)
+        self._losses_of_pass, self._look_ahead = np.zeros(0), 2 * (made + 1)
+        return outcome._replace(losses=outcome.losses[: made + 1])
 
     def _run(self, count: int, stop_below: float) -> Work[Outcome]:
         batches = self.plan.order.batches(self.update, count)
@@ -96,9 +114,12 @@ class Trainer:
     def save(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Return all that `restore` needs to go on with the same bits."""
         state = {name: self.machine.read(name) for name in self.machine.program.state}
+        if len(self._losses_of_pass):
+            state[_LOSSES_OF_PASS] = self._losses_of_pass
         return {"update": self.update, "noise": self._noise.state}, state
 
     def restore(self, facts: dict[str, Any], state: dict[str, Array]) -> None:
         self.update, self._noise.state = facts["update"], facts["noise"]
+        self._losses_of_pass = state.get(_LOSSES_OF_PASS, np.zeros(0))
         for name in self.machine.program.state:
             self.machine.write(name, state[name])

@@ -19,7 +19,7 @@ def initial_connections(network: Network, seed: int, dtype: DTypeLike) -> Connec
     connections, given = Connections({}), given_weights(network)
     for name, link in network.weighted.items():
         weights = given[name] if name in given else _drawn(link, stream(seed, "init", name))
-        if (present := _pattern(link, seed)) is not None:
+        if (present := pattern_of(link, seed, given.get(name))) is not None:
             connections.present[name] = present
             weights = np.where(present, weights, 0)
         connections.weights[name] = weights.astype(dtype)
@@ -43,6 +43,14 @@ def given_weights(network: Network) -> dict[str, Array]:
         if outside.any():
             message = f'"{name}": the initial weight {weights[outside][0]:g} is outside the bounds [{low:g}, {high:g}].'
             raise InputError(message, link.weights.place("init"))
+        if isinstance(link.pattern, Density) and not link.pattern.prune:
+            room, count = round(link.pattern.density * weights.size), np.count_nonzero(weights)
+            if count > room:
+                raise InputError(
+                    f'"{name}": {count:,} of the given weights are not 0, and its density has room for {room:,}. '
+                    "Raise the density, or add `prune: true` beside it to set the others to 0.",
+                    link.weights.place("pattern"),
+                )
     return given
 
 
@@ -55,9 +63,15 @@ def _drawn(link: Link, random: np.random.Generator) -> Array:
     return random.uniform(*reach, link.shape)
 
 
-def _pattern(link: Link, seed: int) -> Array | None:
+def pattern_of(link: Link, seed: int, given: Array | None) -> Array | None:
+    """Return which weights exist, unless all do. A random pattern takes in the `given` weights that are not 0."""
     if isinstance(link.pattern, Density):
-        return ~_without(np.ones(link.shape, bool), link.pattern.density, stream(seed, "pattern", link.name))
+        order = stream(seed, "pattern", link.name).permutation(link.shape[0] * link.shape[1])
+        if given is not None and not link.pattern.prune:
+            order = order[np.argsort(given.flat[order] == 0, kind="stable")]
+        present = np.zeros(link.shape, bool)
+        present.flat[order[: round(link.pattern.density * len(order))]] = True
+        return present
     if link.pattern == "all":
         return None
     return np.eye(link.shape[0], dtype=bool) ^ (link.pattern == "no_self")

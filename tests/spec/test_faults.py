@@ -8,7 +8,7 @@ import netspec
 from netspec.spec.loading import bundled_specs
 from netspec.spec.tree import parse
 from netspec.spec.writing import written
-from netspec.study.design import checked_plan
+from netspec.training.checking import checked_plan
 from tests.support.running import SMALL, command, write
 
 HIDDEN, FIRST, SECOND = "hidden: {size: 3}", "input -> hidden: full", "hidden -> output: full"

@@ -25,6 +25,8 @@ from netspec.program.ops import (
 )
 from netspec.program.tape import Tape
 
+_TERMS_AT_ONCE = 16
+
 
 def gradients(
     tape: Tape, forward: Sequence[Op], loss: Buffer, by: Sequence[Buffer], oldest: int | None
@@ -77,7 +79,14 @@ class _BackwardPass:
                 for age, error in errors.items():
                     self._send(op, error, source, slope, age)
             elif errors:  # error of every age reaches a weight alike, so it is summed before the costly step
-                self._send(op, self._whole(sum(errors.values(), ZERO), op), source, slope, 0)
+                self._send(op, self._summed(list(errors.values()), op), source, slope, 0)
+
+    def _summed(self, errors: list[Expr], op: Op) -> Expr:
+        """Add up the errors of all ages, a few at a time, so that no formula grows with `bptt`."""
+        total = ZERO
+        for start in range(0, len(errors), _TERMS_AT_ONCE):
+            total = self._whole(sum(errors[start : start + _TERMS_AT_ONCE], total), op)
+        return total
 
     def _whole(self, error: Expr, op: Op) -> Expr:
         """Store an error that took work to compute, as several operands may need it."""

@@ -78,8 +78,8 @@ def check_room(folder: RunFolder, writes_report: bool, more: Sequence[str] = ())
     wanted = [*more, *TABLE_FILES, *([REPORT_FILE] if writes_report else [])]
     if in_the_way := [shown(folder.path / name) for name in wanted if name not in ours and folder.is_users(name)]:
         raise InputError(
-            f"netspec did not write {listing(in_the_way)} as it is now, and leaves it be. Move it away, or choose "
-            "another --out."
+            f"netspec did not write {listing(in_the_way)} as it is now, and leaves it be. Move it away, or give it "
+            "another name."
         )
 
 

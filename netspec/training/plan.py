@@ -19,7 +19,7 @@ from netspec.formulas.losses import LOSSES
 from netspec.graph.checks import checked_network
 from netspec.graph.scope import Scope, scope_of
 from netspec.graph.wiring import signed_links
-from netspec.limits import COMPARED_PATTERNS, MEASURED_VALUES
+from netspec.limits import COMPARED_PATTERNS, MEASURED_VALUES, TRUNCATED_TICKS
 from netspec.spec.model import Spec
 from netspec.spec.procedure import START, Presentation, Stage, Test
 from netspec.spec.tree import place
@@ -118,6 +118,8 @@ class Plan:
             raise InputError(
                 f'stage "{name}" runs a copy on its unclamped events, so it must give `bptt`.', stage.place()
             )
+        if stage.bptt != "full" and stage.bptt < items.lengths.max() - 1:
+            TRUNCATED_TICKS.check(stage.bptt, f'stage "{name}"', stage.place("bptt"))
         return StagePlan(name, stage, items, scope, order)
 
     def _test(self, name: str, stage: str, test: Test) -> TestPlan:

@@ -7,10 +7,11 @@ results before it in the group.
 from collections import Counter
 from dataclasses import replace
 
-from netspec.program.ops import Buffer, Fused, Gather, Map, Op, Reduce, Scatter, crosses_ticks, extent
+from netspec.program.ops import Buffer, Fused, Gather, Map, Op, Reduce, Scatter, Shape, crosses_ticks, extent
 from netspec.program.program import Program, Step, Walk
 
 _ROW_OPS = (Map, Gather, Scatter, Reduce)
+_MOST_IN_A_GROUP = 64  # the time to compile a kernel grows faster than its length
 
 
 def fuse(program: Program) -> Program:
@@ -39,41 +40,67 @@ def _as_work(group: list[Op], uses: Counter[Buffer]) -> Op | Fused:
 
 
 class _Grouping:
+    """Operations are known by their place in the order. A long `bptt` has thousands, so nothing here scans them all."""
+
     def __init__(self, step: Step) -> None:
-        self.waiting = _with_gathers_late(step.ops)
-        self.before = _prerequisites(step)
-        self.done: set[Op] = set()
+        self.ops = _with_gathers_late(step.ops)
+        place = {op: number for number, op in enumerate(self.ops)}
+        prerequisites = _prerequisites(step)
+        self.before = [{place[other] for other in prerequisites[op]} for op in self.ops]
+        self.users: dict[Buffer, list[int]] = {}
+        for number, op in enumerate(self.ops):
+            for buffer in {op.out, *op.reads}:
+                self.users.setdefault(buffer, []).append(number)
+        self.done: set[int] = set()
 
     def groups(self) -> list[list[Op]]:
         groups = []
-        while self.waiting:
-            early = (op for op in self.waiting if self._goes_early(op) and self.before[op] <= self.done)
-            group = [next(early, self.waiting[0])]
-            if isinstance(group[0], _ROW_OPS):
+        early = [number for number, op in enumerate(self.ops) if self._goes_early(op)]
+        in_order = (number for number in range(len(self.ops)) if number not in self.done)
+        while len(self.done) < len(self.ops):
+            ready = next((number for number in early if self.before[number] <= self.done), None)
+            group = [next(in_order) if ready is None else ready]
+            if isinstance(self.ops[group[0]], _ROW_OPS):
                 self._grow(group)
             self.done.update(group)
-            self.waiting = [op for op in self.waiting if op not in self.done]
-            groups.append(group)
+            for number in set(group).intersection(early):
+                early.remove(number)
+            groups.append([self.ops[number] for number in group])
         return groups
 
     def _goes_early(self, op: Op) -> bool:
         """Tell what cannot join its readers. Done first, it lets all the work on its result be one group."""
         if isinstance(op, Gather) and op.out.width == 1:
-            return any(isinstance(o, Map) and o.out.width > 1 and op.out in o.reads for o in self.waiting)
+            readers = (self.ops[number] for number in self.users[op.out])
+            return any(isinstance(reader, Map) and reader.out.width > 1 for reader in readers)
         return not isinstance(op, _ROW_OPS)
 
-    def _grow(self, group: list[Op]) -> None:
-        shape = extent(group[0])
-        for op in [op for op in self.waiting if isinstance(op, _ROW_OPS) and extent(op) == shape]:
-            shared = {b for member in group for b in (member.out, *member.reads) if b.shape == shape}
-            if op in group or not shared.intersection((op.out, *op.reads)):
-                continue
-            lookups = [other for other in self.waiting if other in self.before[op] and other not in group]
-            can_wait = all(
-                isinstance(o, Gather) and extent(o) == shape and self.before[o] <= self.done for o in lookups
-            )
-            if can_wait and all(_is_element_for_element(member, op) for member in group if member in self.before[op]):
-                group += [*lookups, op]
+    def _grow(self, group: list[int]) -> None:
+        """Go once through the operations in order, and add each that shares a buffer with the group and can join it."""
+        shape, last = extent(self.ops[group[0]]), -1
+        while len(group) < _MOST_IN_A_GROUP:
+            members = [self.ops[number] for number in group]
+            shared = {buffer for op in members for buffer in (op.out, *op.reads) if buffer.shape == shape}
+            neighbours = {number for buffer in shared for number in self.users[buffer] if number > last}
+            for last in sorted(neighbours - self.done - set(group)):
+                if (lookups := self._lookups_to_join_with(last, group, shape)) is not None:
+                    group += [*lookups, last]
+                    break
+            else:
+                return
+
+    def _lookups_to_join_with(self, number: int, group: list[int], shape: Shape) -> list[int] | None:
+        """Return the gathers that an operation would bring into a group, or None if it cannot join."""
+        op, before = self.ops[number], self.before[number]
+        if not isinstance(op, _ROW_OPS) or extent(op) != shape:
+            return None
+        lookups = sorted(before - self.done - set(group))
+        can_wait = all(
+            isinstance(self.ops[n], Gather) and extent(self.ops[n]) == shape and self.before[n] <= self.done
+            for n in lookups
+        )
+        follows = all(_is_element_for_element(self.ops[member], op) for member in before.intersection(group))
+        return lookups if can_wait and follows else None
 
 
 def _is_element_for_element(earlier: Op, later: Op) -> bool:
@@ -84,15 +111,18 @@ def _is_element_for_element(earlier: Op, later: Op) -> bool:
 
 def _with_gathers_late(ops: list[Op]) -> list[Op]:
     """Move each gather to just before its first reader, which can then take its rows without storing them."""
-    ordered: list[Op] = []
+    ordered: dict[Op, None] = {}
+    unread: dict[Buffer, Op] = {}  # gathers, by their result
+    read: set[Buffer] = set()
     for op in ops:
-        unread = [
-            o
-            for o in ordered
-            if isinstance(o, Gather) and o.out in op.reads and not any(o.out in p.reads for p in ordered)
-        ]
-        ordered = [*(other for other in ordered if other not in unread), *unread, op]
-    return ordered
+        for gather in [gather for buffer, gather in unread.items() if buffer in op.reads]:
+            del unread[gather.out], ordered[gather]
+            ordered[gather] = None
+        ordered[op] = None
+        read.update(op.reads)
+        if isinstance(op, Gather) and op.out not in read:
+            unread[op.out] = op
+    return list(ordered)
 
 
 def _prerequisites(step: Step) -> dict[Op, set[Op]]:

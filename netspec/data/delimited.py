@@ -94,7 +94,7 @@ def _quoted_or_plain(text: str, delimiter: str, file: DataFile) -> list[Row]:
         if not may_be_plain:
             raise
         return list(_rows(text, "\t", file.path, quoted=False))
-    spanning = next((row for row in quoted if re.search("[\r\n]", "".join(row.cells))), None)
+    spanning = _first_cell_of_several_lines(text, delimiter)
     if spanning is None and (_is_even(quoted) or not may_be_plain):
         return quoted
     plain = list(_rows(text, "\t" if may_be_plain else delimiter, file.path, quoted=False))
@@ -104,9 +104,15 @@ def _quoted_or_plain(text: str, delimiter: str, file: DataFile) -> list[Row]:
         raise InputError(
             "a quotation mark here makes one cell of several lines, each of which could be a row. Say which is meant: "
             "`quoted: true` for one cell, or `quoted: false` if the marks are part of the text.",
-            spanning.at,
+            Position(str(file.path), spanning),
         )
     return plain
+
+
+def _first_cell_of_several_lines(text: str, delimiter: str) -> int | None:
+    """Return the line on which it begins."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    return next((line for line, _ in enumerate(reader, 1) if reader.line_num > line), None)
 
 
 def _spaced(text: str, path: Path) -> list[Row] | None:

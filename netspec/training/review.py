@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from netspec.data.lens_patterns import LensTimes
-from netspec.errors import Fault, Position, listing
+from netspec.errors import Fault, listing
 from netspec.files import WORKBOOK_SUFFIXES
 from netspec.graph.scope import Scope
 from netspec.spec.data import CodeSpec, FromColumn, TableSpec
@@ -18,8 +18,8 @@ from netspec.spec.tree import place
 from netspec.training.plan import Plan
 from netspec.training.weights import given_weights, pattern_of
 
-# One use of a key: where it was written, whether it has an effect there, and what to say if it has none anywhere.
-Use = tuple[Position | None, bool, str]
+# One use of a key: what was written, whether it has an effect there, and what to say if it has none anywhere.
+Use = tuple[object, bool, str]
 
 
 def review(plan: Plan) -> None:
@@ -51,9 +51,14 @@ def folder_clashes(kind: str, names: Sequence[str]) -> Iterator[Fault]:
 
 def _idle(uses: Iterable[Use]) -> Iterator[Fault]:
     """A default or an alias is written once and used many times. It is idle only if it never has an effect."""
+
+    def origin(written: object) -> object:
+        at = place(written)
+        return at if at and at.line else id(written)  # a spec from Python has no lines
+
     found = list(uses)
-    heeded = {at for at, has_effect, _ in found if has_effect}
-    yield from (Fault(message, at) for at, _, message in found if at not in heeded)
+    heeded = {origin(written) for written, has_effect, _ in found if has_effect}
+    yield from (Fault(message, place(written)) for written, _, message in found if origin(written) not in heeded)
 
 
 def _keys_of_layers(plan: Plan) -> Iterator[Use]:
@@ -62,7 +67,7 @@ def _keys_of_layers(plan: Plan) -> Iterator[Use]:
         harmless = {"bias": True, "activation": is_plain, "flat_spot": not layer.flat_spot, "dt": layer.dt == 1}
         for key in (key for key in COMPUTED_LAYER_FIELDS if layer.gives(key) and not harmless.get(key)):
             message = f'`{key}` has no effect on "{name}": no projection leads to it, so it holds its input as given.'
-            yield layer.place(key), plan.network.role(name) != "input", message
+            yield layer.source[key], plan.network.role(name) != "input", message
 
 
 def _keys_of_data(plan: Plan) -> Iterator[Use]:
@@ -70,18 +75,18 @@ def _keys_of_data(plan: Plan) -> Iterator[Use]:
     for source in sources:
         is_workbook = source.file is not None and source.file.suffix.lower() in WORKBOOK_SUFFIXES
         if source.sheet is not None:
-            yield source.place("sheet"), is_workbook, "`sheet` has no effect, as this is not read from a spreadsheet."
+            yield source.source["sheet"], is_workbook, "`sheet` has no effect, as this is not read from a spreadsheet."
     for name, table in plan.spec.data.items():
         if table.seed is not None and not table.is_drawn and any(t.is_drawn for t in plan.spec.sources_of(name)):
             message = f'table "{name}": `seed` has no effect here. Give it to the table that has `sample` or `shuffle`.'
-            yield table.place("seed"), False, message
+            yield table.source["seed"], False, message
 
 
 def _margins(plan: Plan) -> Iterator[Use]:
     for name, claim in plan.spec.claims.items():
         if claim.margin is not None:
             is_used = any("margin" in expectation.keys_used(claim) for expectation in claim.expect)
-            yield claim.place("margin"), is_used, f'claim "{name}": `margin` has no effect without an `A ~ B`.'
+            yield claim.source["margin"], is_used, f'claim "{name}": `margin` has no effect without an `A ~ B`.'
 
 
 def _keys_of_claims(plan: Plan) -> Iterator[Use]:
@@ -90,7 +95,7 @@ def _keys_of_claims(plan: Plan) -> Iterator[Use]:
         for key in ("within", "test", "alpha", "sphericity", "adjust"):
             # Asking for no adjustment where there is none gets just what it asks for.
             if getattr(claim, key) not in (type(claim).model_fields[key].default, "none"):
-                yield claim.place(key), key in used, f'claim "{name}": `{key}` has no effect on what it expects.'
+                yield claim.source[key], key in used, f'claim "{name}": `{key}` has no effect on what it expects.'
 
 
 def _keys_of_stages(plan: Plan) -> Iterator[Use]:
@@ -100,10 +105,10 @@ def _keys_of_stages(plan: Plan) -> Iterator[Use]:
         yield from _shares_removed(plan, stage, subject)
         for layer in stage.force:
             is_read = any(link.source == layer for link in one.scope.links)
-            yield place(layer), is_read, f'{subject}: `force` has no effect on "{layer}", as no layer here reads it.'
+            yield layer, is_read, f'{subject}: `force` has no effect on "{layer}", as no layer here reads it.'
         if schedule := stage.optimizer.schedule:
             is_reached = schedule.period(one.order.updates) < one.order.updates
-            yield schedule.place("every"), is_reached, f"{subject} ends before its `schedule` first changes the rate."
+            yield schedule.source["every"], is_reached, f"{subject} ends before its `schedule` first changes the rate."
 
 
 def _keys_of_tests(plan: Plan) -> Iterator[Use]:
@@ -113,11 +118,11 @@ def _keys_of_tests(plan: Plan) -> Iterator[Use]:
         yield from _shares_removed(plan, test, subject)
         in_use = {*one.scope.layers, *(link.name for link in one.scope.links)}
         for name in test.lesion:
-            yield place(name), name in in_use, f'{subject}: nothing that it measures depends on the lesioned "{name}".'
+            yield name, name in in_use, f'{subject}: nothing that it measures depends on the lesioned "{name}".'
         if test.repeats > 1:
             is_random = any(test.noise.values()) or any(damage.kind != "scale" for damage in test.lesion.values())
             yield (
-                test.place("repeats"),
+                test.source["repeats"],
                 is_random,
                 f"{subject}: its `repeats` are all alike, as nothing in it is random.",
             )
@@ -126,10 +131,10 @@ def _keys_of_tests(plan: Plan) -> Iterator[Use]:
 def _noise(presentation: Presentation, scope: Scope, released: Sequence[str], subject: str) -> Iterator[Use]:
     for layer in (layer for layer, sd in presentation.noise.items() if sd):
         if layer in presentation.inputs:
-            yield place(layer), layer in released, f'noise has no effect on "{layer}" while it is clamped.'
+            yield layer, layer in released, f'noise has no effect on "{layer}" while it is clamped.'
         else:
             yield (
-                place(layer),
+                layer,
                 layer in scope.layers,
                 f'{subject} does not run "{layer}", so noise has no effect on it.',
             )
@@ -141,7 +146,7 @@ def _shares_removed(plan: Plan, presentation: Presentation, subject: str) -> Ite
         for share in (share for share in damage.remove if share):
             count = network.size(name) if name in network.layers else int(np.prod(network.weighted[name].shape))
             if round(share * count) == 0:
-                yield damage.place(), False, f'{subject}: {share:g} of the {count:,} in "{name}" rounds to none.'
+                yield damage.source, False, f'{subject}: {share:g} of the {count:,} in "{name}" rounds to none.'
 
 
 def _untrained(plan: Plan) -> Iterator[Fault]:

@@ -63,19 +63,18 @@ def test_bonferroni_counts_all_pairs_of_levels():
     assert judged(PAIRED | {"expect": "high > low", "adjust": "none"}).p[0] == pytest.approx(plain)
 
 
-@pytest.mark.parametrize("test", ["t", "rank"])
 @pytest.mark.parametrize(
-    ("scores", "options"),
+    ("scores", "options", "by_rank"),
     [
-        ({"a": ITEM, "b": ITEM}, PAIRED),
-        ({"a": ITEM + 0.1, "b": ITEM}, PAIRED),
-        ({"a": [2.0] * 9, "b": [1.0] * 9}, {"by": "level"}),
+        ({"a": ITEM, "b": ITEM}, PAIRED, "undecided undecided undecided"),
+        ({"a": ITEM + 0.1, "b": ITEM}, PAIRED, "pass pass fail"),
+        ({"a": [2.0] * 9, "b": [1.0] * 9}, {"by": "level"}, "pass pass fail"),
     ],
 )
-def test_zero_variance_is_undecided(scores, options, test):
-    assert set(judged(options | {"expect": ["differ", "a > b", "a ~ b"], "test": test}, scores).expect_verdict) == {
-        "undecided"
-    }
+def test_zero_variance_leaves_a_t_test_undecided_but_not_a_test_of_ranks(scores, options, by_rank):
+    claim = options | {"expect": ["differ", "a > b", "a ~ b"]}
+    assert set(judged(claim, scores).expect_verdict) == {"undecided"}
+    assert judged(claim | {"test": "rank"}, scores).expect_verdict.tolist() == by_rank.split()
 
 
 def test_nan_is_undecided():

@@ -107,3 +107,31 @@ def test_a_command_that_cannot_be_converted_is_refused_with_its_line(capsys, tmp
     assert error.startswith(f"mesh/net.mesh:{len(lines)}: ")
     assert message in error
     assert not (tmp_path / "net.yaml").exists()
+
+
+def converted(capsys, *lines):
+    for name, items in (("small", 2), ("big", 6)):
+        write("BeginItem\nInput 0 1 Target 1\nEndItem\n" * items, f"{name}.set")
+    network = ["createNetwork n ffn", "createGroup a 2", "createGroup b 1", "createProjection a b"]
+    write("\n".join([*network, "set InputGroup a", "set OutputGroup b", "loadSet big big.set", *lines]), "n.mesh")
+    status, _, warnings = command(capsys, "convert", "n.mesh")
+    assert status == 0
+    return netspec.load("n.yaml"), warnings
+
+
+def test_a_script_that_leaves_train_to_the_prompt_keeps_its_training(capsys):
+    spec, warnings = converted(capsys, "set LearningRate 0.4", "init", "set MaxEpochs 500")
+    assert [(stage.optimizer.rate, stage.updates) for stage in spec.stages.values()] == [(0.4, 500)]
+    assert "never says `train`" in warnings
+
+
+def test_a_script_that_loads_weights_and_never_trains_is_not_trained_again(capsys):
+    write("Projection a b\n0.5\n0.25\n", "n.weights")
+    spec, warnings = converted(capsys, "init", "loadWeights n.weights")
+    assert (spec.stages, "does not train" in warnings) == ({}, True)
+
+
+def test_init_fixes_the_range_of_the_weights_and_the_size_of_the_batch(capsys):
+    before = ["loadSet small small.set", "set RandomMin -0.1", "set RandomMax 0.1", "init"]
+    spec, _ = converted(capsys, *before, "set RandomMin -5", "set RandomMax 5", "changeSet big", "train")
+    assert (spec.projections["a -> b"].init.uniform, spec.stages["train"].batch) == ((-0.1, 0.1), 2)

@@ -124,14 +124,14 @@ def test_lens_units_run_over_the_input_layers_end_to_end():
 
 
 def test_what_lens_or_mesh_fills_in_silently_is_warned_of():
-    warnings = " ".join(map(str, presented("I: 1 T: 1 1;\ni: 2;\nproc:{puts hi} b:0;", "items.ex").warnings()))
+    warnings = " ".join(map(str, presented("I: 1 T: 1 1;\ni: 2;\nproc:{puts hi} b:0;", "items.ex").remarks.warnings))
     assert all(
         text in warnings
         for text in ("items.ex:1:4: a short vector", "items.ex:2:1: an event without a target", "is not run")
     )
     plan = presented("BeginItem\nInput 1 0 0\nInput 0 1 0 Target 1 0\nEndItem", "items.set")
     assert events(plan, "output") == [[0, 0], [1, 0]]
-    assert "all zeros" in str(next(plan.warnings()))
+    assert "all zeros" in str(plan.remarks.warnings[0])
 
 
 CURRENT = 'Dimensions 3 2\n# a comment\nBeginItem\nName "dog barks"\nMeta "control"\n'

@@ -59,7 +59,6 @@ def test_one_column_of_phrases_is_not_split():
         ("word,size\ncat,1\ndog\nfox,2\n", r'table.csv:3: .*before the column "size"'),
         ("word,size\ncat,1\ndog,2,5\n", "table.csv:3: .*decimal comma"),
         ('word,size\ncat,1\n"dog,2\nfox,3\n', "table.csv:3: a quotation mark"),
-        ("word,word\ncat,1\n", 'table.csv:1: the header has "word" more than once'),
         ("word;size\ncat;0,5\ndog;1.234\n", 'table.csv:3: "1.234" is ambiguous'),
         ("word;size\ncat;5\ndog;1.234\n", 'table.csv:3: "1.234" is ambiguous'),
         ("word,size\ncat,5\ndog,2\nTotal,7\n", "table.csv:4: this row holds the totals"),

@@ -55,3 +55,17 @@ def test_the_kernels_for_narrower_vectors_pass_the_conformance_suite(tmp_path, f
     ]
     with process("-m", "pytest", "-n0", "-p", "no:cacheprovider", *tests, **older) as child:
         assert child.wait() == 0
+
+
+def test_a_damaged_cache_is_compiled_again(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def zeroed(content):
+        return content[: len(content) // 3] + bytes(len(content) // 3) + content[2 * (len(content) // 3) :]
+
+    for number, (pattern, damage) in enumerate([("none", None), ("*.nbi", lambda _: b""), ("*.nbc", zeroed)]):
+        for path in Path("cache").rglob(pattern):
+            path.write_bytes(damage(path.read_bytes()))
+        with netspec_process("run", "xor", "--no-report", "--out", f"out{number}", **cache) as child:
+            assert "Compiling" in child.communicate()[1]
+        assert contents(f"out{number}") == contents("out0")

@@ -69,7 +69,7 @@ def test_a_saved_trainer_goes_on_with_the_same_bits(single, document):
 @settings(max_examples=settings().max_examples // 2)
 @given(ANY_OPTIMIZER, st.integers(0, 5))
 def test_a_stage_that_stops_at_a_criterion_ends_as_one_that_was_that_long(single, document, chosen):
-    document["stages"]["learn"]["updates"] = 6
+    document["stages"]["learn"] |= {"updates": 6, "batch": "all", "order": "permuted"}
     trainer, connections = trainer_of(plan_of(document), single)
     losses, weights = [], [connections.weights]
     while not trainer.is_finished:

@@ -9,11 +9,12 @@ import socket
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from netspec.training import course
 from tests.support.processes import OFTEN, netspec_process, process
-from tests.support.running import command, contents, run, write
+from tests.support.running import SMALL, command, contents, run, write
 
 # Every kind of state that a checkpoint has to hold: a stream, noise, a lesion, a schedule and tests along the way.
 SPEC = """\
@@ -139,3 +140,48 @@ def test_a_cluster_gives_the_same_bits_though_a_worker_is_killed(unbroken, tmp_p
             error = study.communicate(timeout=120)[1]
     assert study.returncode == 0, error
     assert contents("out") == unbroken
+
+
+@pytest.mark.parametrize("delay", [0.0, 0.3, 1.5])
+def test_no_worker_outlives_its_run_or_writes_after_it(delay):
+    with netspec_process(
+        "run", "xor", "--seeds", "4", "--jobs", "2", "--set", "stages.learn.updates=3e7", "--out", "out"
+    ) as child:
+        wait_for(lambda: len(psutil.Process(child.pid).children()) == 2)
+        workers = psutil.Process(child.pid).children()
+        time.sleep(delay)
+        child.kill()
+        child.wait()
+        before = contents("out")
+        wait_for(lambda: not any(is_alive(worker) for worker in workers))
+    assert contents("out") == before
+
+
+def is_alive(worker):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return worker.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def test_a_run_from_python_leaves_no_process_behind():
+    before = set(psutil.Process().children())
+    run("xor", seeds=2, jobs=2)
+    assert set(psutil.Process().children()) <= before
+
+
+def test_a_worker_that_is_killed_ends_the_run_with_advice():
+    with netspec_process("run", "xor", "--seeds", "2", "--jobs", "2", "--set", "stages.learn.updates=3e7") as child:
+        wait_for(lambda: psutil.Process(child.pid).children())
+        psutil.Process(child.pid).children()[0].kill()
+        error = child.communicate(timeout=60)[1]
+    assert (child.returncode, "was killed" in error, "Traceback" in error) == (1, True, False)
+
+
+@pytest.mark.parametrize("module", ["numpy", "pydantic", "numba", "scipy.stats._stats_py", "matplotlib"])
+def test_ctrl_c_during_any_import_gives_no_traceback(module):
+    claim = "claims: {c: {of: recall.response, by: kind, expect: differ}}\n"
+    on_import = f"lambda event, given: event == 'import' and given[0] == {module!r} and os.kill(os.getpid(), 2)"
+    script = f"import os, runpy, sys; sys.addaudithook({on_import}); runpy.run_module('netspec', run_name='__main__')"
+    with process("-c", script, "run", write(SMALL + claim)) as child:
+        error = child.communicate(timeout=120)[1]
+    assert (child.returncode, "Stopped" in error, "Traceback" in error) == (1, True, False)

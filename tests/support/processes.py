@@ -11,12 +11,18 @@ OFTEN = "import sys, netspec.training.course as c; c.CHECKPOINT_SECONDS = 0.02; 
 ROOT = str(Path(__file__).parents[2])
 
 
+def _heed_ctrl_c():
+    """A shell starts background jobs with it ignored, and children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @contextlib.contextmanager
 def process(*arguments, **environment):
     """Start Python in a process group of its own, and end the whole group afterwards."""
     settings = os.environ | {"PYTHONPATH": ROOT} | environment
+    prepare = _heed_ctrl_c if os.name == "posix" else None
     with subprocess.Popen([sys.executable, *arguments], env=settings, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL,
-                          text=True, start_new_session=True) as child:  # fmt: skip
+                          text=True, start_new_session=True, preexec_fn=prepare) as child:  # fmt: skip
         try:
             yield child
         finally:

@@ -32,6 +32,11 @@ def _layer(draw, sizes, exact):
         layer["flat_spot"] = 0.1
     if rarely(draw):
         layer["initial"] = 0.25
+    if layer.get("integrate") == "input":
+        if rarely(draw) or (layer["activation"] == "softmax" and "initial" in layer):
+            layer["initial_net"] = -0.4
+        if rarely(draw):
+            layer["clamp_holds_net"] = True
     if rarely(draw):
         layer["bias"] = draw(st.sampled_from([False, {"frozen": True}, {"bounds": [-0.8, 0.8]}]))
     return layer

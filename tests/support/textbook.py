@@ -7,6 +7,7 @@ every weight forwards (as in real-time recurrent learning), kept apart by how ma
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import brentq
 
 
 @dataclass
@@ -51,6 +52,10 @@ def _activate(activation, x):
         "kinked": lambda: (np.maximum(x, 0) / 4 + 0.5 * np.maximum(x - 0.3, 0), (x > 0) / 4 + 0.5 * (x > 0.3)),
     }[kind]()
     return y, np.diag(slope)
+
+
+def _gain(layer):
+    return layer["activation"].get("gain", 1) if isinstance(layer["activation"], dict) else 1
 
 
 def _loss(kind, y, d):
@@ -117,10 +122,19 @@ class Textbook:
         if name in self.copies:
             return self.initial(self.copies[name])
         return (
-            _activate(layer["activation"], np.zeros(layer["size"]))[0]
+            _activate(layer["activation"], np.full(layer["size"], _gain(layer) * layer.get("initial_net", 0)))[0]
             if "activation" in layer
             else np.zeros(layer["size"])
         )
+
+    def initial_net(self, name):
+        layer = self.layers[name]
+        if layer.get("integrate") != "input" or "initial_net" in layer or "initial" not in layer:
+            return np.full(layer["size"], layer.get("initial_net", 0.0))
+        root = brentq(
+            lambda x: _activate(layer["activation"], np.array([x]))[0][0] - layer["initial"], -9, 9, xtol=1e-15
+        )
+        return np.full(layer["size"], root / _gain(layer))
 
     def events(self, row):
         """Return each event's vectors by layer, its ticks and its grace."""
@@ -151,7 +165,7 @@ class Textbook:
                 self.state = (
                     own,
                     own,
-                    {name: self.fixed(np.zeros(layer["size"])) for name, layer in self.layers.items()},
+                    {name: self.fixed(self.initial_net(name)) for name in self.layers},
                 )
             self.state = [{name: self.fixed(dual.value) for name, dual in part.items()} for part in self.state]
             for vectors, ticks, grace in self.events(self.rows[item]):
@@ -184,9 +198,9 @@ class Textbook:
             else:
                 net, dt = self.net_input(name, seen, seen_before), layer.get("dt", 1)
                 if layer.get("integrate") == "input":
-                    rests = ~np.isnan(clamp)
+                    rests = ~np.isnan(clamp) & layer.get("clamp_holds_net", False)
                     net = inner[name] = inner_before[name].times(np.where(rests, 1, 1 - dt)) + net.times(dt * ~rests)
-                net = net.times(layer["activation"].get("gain", 1) if isinstance(layer["activation"], dict) else 1)
+                net = net.times(_gain(layer))
                 value, jacobian = _activate(layer["activation"], net.value)
                 y = Dual(value, (jacobian + layer.get("flat_spot", 0) * np.eye(len(value))) @ net.slopes)
                 if layer.get("integrate") == "output":

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import linalg, stats
 from statsmodels.stats.anova import AnovaRM
 
-from netspec.analysis import statistics
+from netspec.inference import statistics
 
 
 @st.composite
@@ -97,3 +97,20 @@ def test_a_rank_test_takes_its_direction_from_the_ranks_not_the_means():
     a, b = np.array([*range(10, 19), -1000.0]), np.arange(10.0) / 2
     assert a.mean() < b.mean()
     assert statistics.unpaired(a, b, rank=True).direction == statistics.paired(a, b, rank=True).direction == 1
+
+
+@given(st.integers(0, 10**6), st.integers(2, 5), st.integers(3, 7))
+def test_rank_tests_with_ties_are_exact_on_few_values(seed, few, more):
+    random = np.random.default_rng(seed)
+    a, b = random.integers(0, 3, few).astype(float), random.integers(0, 3, more).astype(float)
+    if np.ptp([*a, *b]):
+        exact = stats.mannwhitneyu(a, b, method=stats.PermutationMethod()).pvalue
+        assert statistics.unpaired(a, b, rank=True).p == pytest.approx(exact)
+    differences = random.choice([-2.0, -1.0, 1.0, 2.0, 3.0], more)
+    exact = stats.wilcoxon(differences, method=stats.PermutationMethod()).pvalue
+    assert statistics.one_sample(np.append(differences, np.zeros(30)), rank=True).p == pytest.approx(exact)
+
+
+def test_sphericity_over_very_many_conditions_takes_no_matrix_of_them_all():
+    cells = np.random.default_rng(0).normal(size=(4, 300_000))  # that matrix would take 720 GB
+    assert 0 < statistics.repeated_measures(cells).p < 1

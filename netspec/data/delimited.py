@@ -38,7 +38,7 @@ def read_delimited(file: DataFile, may_use_spaces: bool) -> list[Row]:
         rows = _without_padding(_quoted_or_plain(text, delimiter, file), delimiter)
     if not file.is_legacy and _has_row_names(rows, text, delimiter):
         rows[0].cells.insert(0, "")
-    if delimiter != ",":
+    if delimiter != "," and any(len(row.cells) > 1 for row in rows):
         use_decimal_points(rows, delimiter, everywhere=file.is_legacy)
     return rows
 
@@ -63,6 +63,7 @@ def _rows(text: str, delimiter: str, path: Path, quoted: bool = True) -> Iterato
 
 def _delimiter(text: str, path: Path) -> str:
     """Return the delimiter that splits the most rows. Of two that split all alike, a comma may be a decimal sign."""
+    of_one_column = "," if format_of(path) == ".csv" else "\t"
 
     def evidence(delimiter: str) -> tuple[int, bool]:
         widths = []
@@ -73,7 +74,11 @@ def _delimiter(text: str, path: Path) -> str:
             pass  # the rows before the fault still count; if this is the delimiter, reading the file reports it
         split = [width for width in widths if width > 1]
         # A delimiter that is missing from most rows is punctuation in a file with one column.
-        return (len(split), delimiter != ",") if 2 * len(split) >= len(widths) and split else (0, delimiter == ",")
+        return (
+            (len(split), delimiter != ",")
+            if 2 * len(split) >= len(widths) and split
+            else (0, delimiter == of_one_column)
+        )
 
     return max(_DELIMITERS, key=evidence)
 
@@ -87,17 +92,17 @@ def _quoted_or_plain(text: str, delimiter: str, file: DataFile) -> list[Row]:
     """In a CSV file, quotation marks wrap a cell. Between tabs they may as well be part of the text."""
     if file.quoted is not None or '"' not in text:
         return list(_rows(text, delimiter, file.path, file.quoted is not False))
-    may_be_plain = delimiter == "\t" or (format_of(file.path) != ".csv" and delimiter not in text.partition("\n")[0])
+    may_be_plain = delimiter == "\t"
     try:
         quoted = list(_rows(text, delimiter, file.path))
     except InputError:
         if not may_be_plain:
             raise
-        return list(_rows(text, "\t", file.path, quoted=False))
+        return list(_rows(text, delimiter, file.path, quoted=False))
     spanning = _first_cell_of_several_lines(text, delimiter)
     if spanning is None and (_is_even(quoted) or not may_be_plain):
         return quoted
-    plain = list(_rows(text, "\t" if may_be_plain else delimiter, file.path, quoted=False))
+    plain = list(_rows(text, delimiter, file.path, quoted=False))
     if not _is_even(plain):
         return quoted
     if spanning and not may_be_plain:

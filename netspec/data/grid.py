@@ -11,7 +11,7 @@ from netspec.data.delimited import read_delimited
 from netspec.data.table import Column
 from netspec.errors import InputError, shown
 from netspec.files import WORKBOOK_SUFFIXES, format_of
-from netspec.words import NUMBER
+from netspec.words import NUMBER, plural
 
 
 def read_rows(file: DataFile, may_use_spaces: bool = True) -> list[Row]:
@@ -33,12 +33,13 @@ def rectangle(rows: list[Row], width: int | None = None) -> list[Row]:
     first = rows[0]
     expected = f"the {width} under `columns`" if width else f"the {_filled_width(first)} on line {first.at.line}"
     margin = min(next(place for place, cell in enumerate(row.cells) if cell) for row in rows[:1000])
-    margin = margin if margin and not any(any(row.cells[:margin]) for row in rows) else 0
+    if margin and (any(any(row.cells[:margin]) for row in rows) or len(first.cells) < margin + (width or 0)):
+        margin = 0
     width = margin + width if width else _filled_width(first)
     for at, cells in rows:
         if len(cells) < width:
             lacking = f': it stops before the column "{first.cells[len(cells)]}"' if len(first.cells) >= width else ""
-            raise InputError(f"this row has {len(cells)} cells, not {expected}{lacking}.", at)
+            raise InputError(f"this row has {plural(len(cells), 'cell')}, not {expected}{lacking}.", at)
         if len(cells) > width:
             if any(cells[width:]):
                 raise InputError(

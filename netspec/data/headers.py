@@ -1,5 +1,6 @@
 """Whether a file's first row names its columns, or is one of its items."""
 
+import itertools
 from collections.abc import Sequence
 
 from netspec.data.data_file import Row
@@ -40,10 +41,13 @@ def looks_like_data(rows: Sequence[Row]) -> bool:
 
 
 def numbers_its_columns(first: Sequence[str], below: Sequence[str]) -> bool:
-    """Tell the headings 0, 1, 2 and so on, as pandas writes them, from data that happen to count up."""
-    if not counts_up(first) or len(first) < 3:
+    """Tell headings that count the columns, or years or times at even steps, from data that happen to."""
+    if len(first) < 3 or not all(cell.removeprefix("-").isdecimal() for cell in first):
         return False
-    return not all(cell.isdigit() for cell in below) or max(map(int, below), default=0) <= 1
+    steps = {int(later) - int(earlier) for earlier, later in itertools.pairwise(first)}
+    if not all(cell.removeprefix("-").isdecimal() for cell in below):
+        return counts_up(first) or (len(first) > 3 and len(steps) == 1 and min(steps) > 0)
+    return counts_up(first) and max(map(int, below), default=0) <= 1
 
 
 def counts_up(cells: Sequence[str]) -> bool:

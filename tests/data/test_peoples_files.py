@@ -90,6 +90,7 @@ def test_a_first_row_that_looks_like_an_item_is_not_taken_for_the_header(content
 
 def test_a_header_of_numbers_is_one_where_it_counts_columns_or_the_spec_says_so():
     assert list(table("0,1,2\n0.5,0.1,1\n", "t.csv").columns) == ["0", "1", "2"]
+    assert len(table("word,0,100,200,300\ncat,0.5,1,2,3\n", "t.csv")) == 1
     assert list(table("word,n,2010\ncat,1,5\n", "t.csv").columns) == ["word", "n", "2010"]
     assert list(table("word,2010\ncat,5\n", "t.csv", header=True).columns) == ["word", "2010"]
 

@@ -20,7 +20,7 @@ from tests.support.running import command, contents, run, small, write
 def stored(request):
     """The measures of a copy of the folder, which is called "old"."""
     shutil.copytree(Path(__file__).parent / request.param, "old")
-    return pd.read_csv("old/measures.csv", float_precision="round_trip")
+    return pd.read_csv("old/measures.csv", converters={"value": float})
 
 
 def test_it_opens_with_the_same_measures_and_is_left_untouched(stored):
@@ -41,7 +41,7 @@ def test_it_is_reported_and_what_it_held_is_kept(stored, capsys):
     before = contents("old")
     assert command(capsys, "report", "old")[0] == 0
     after = contents("old")
-    assert pd.read_csv("old/measures.csv", float_precision="round_trip").equals(stored)
+    assert pd.read_csv("old/measures.csv", converters={"value": float}).equals(stored)
     assert after["earlier-results/claims.csv"] == before["claims.csv"]
     assert b"holds in" in after["claims.csv"] or b"undecided in" in after["claims.csv"]
     assert "report.html" in after

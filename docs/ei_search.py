@@ -30,6 +30,8 @@ def results(variant, structure, vary, seed, seeds):
     changes = {"defaults.layer.integrate": integrate} | {
         f"layers.{bank}.activation": INHIBITION[inhibition] for bank in BANKS
     }
+    if integrate == "input":  # no net input gives the model's initial activation of 0
+        changes["defaults.layer.initial_net"] = 0
     if FEEDBACK[feedback]:
         kind = "excitatory" if variant == "base" else "full"
         changes["projections.semantics -> hidden"] = {"kind": kind, "init": {"uniform": [0, FEEDBACK[feedback]]}}

@@ -102,13 +102,14 @@ class Simulation:
         return summary.verdict.verdict
 
 
-@pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("quirks", ["items", "networks"])
+@pytest.mark.parametrize(
+    ("name", "quirks"),
+    # A few networks get no test over networks, so nothing guards them against quirks of their own.
+    [(name, "items") for name in CASES] + [(name, "networks") for name, case in CASES.items() if case.networks >= 5],
+)
 def test_a_true_null_passes_no_more_often_than_alpha(name, quirks):
     simulation = Simulation(name, CASES[name])
-    # Without a test over networks, the promise is for quirks of the items alone.
-    is_of_items = quirks == "items" or simulation.case.networks < 5
-    spreads = (1.0, 0.0) if is_of_items else (0.0, 1.0)
+    spreads = (1.0, 0.0) if quirks == "items" else (0.0, 1.0)
     verdicts = [simulation.verdict(simulation.case.null_at, *spreads) for _ in range(STUDIES)]
     assert verdicts.count("pass") <= MOST_FALSE_PASSES
 

@@ -1,4 +1,4 @@
-"""The search that ei.md reports. Run it in an empty folder; it takes about five minutes on two cores.
+"""The search that ei.md reports. Run it in an empty folder; it takes about ten minutes on two cores.
 
 The model and its control get the same settings. Each one's best is chosen on 4 seeds and reported on 30 others.
 """

@@ -95,7 +95,7 @@ class _Evaluator:
                 index = self.machine.indices(op.index)[rows]
                 found = self.arrays[op.source][index]
                 return found if op.fill is None else np.where(index[:, None] >= 0, found, values[op.fill])
-            case Reduce(kind="peak"):
+            case Reduce(kind="max"):
                 return values[op.source].max(axis=1, keepdims=True)
             case Reduce():
                 return values[op.source].sum(axis=tuple(a for a in (0, 1) if op.out.shape[a] == 1), keepdims=True)

@@ -31,8 +31,8 @@ _PRIMITIVES: dict[str, Callable[..., Array]] = {
     "less_equal": np.less_equal,
     "equal": np.equal,
     "where": np.where,
-    "total": lambda x: x.sum(axis=-1, keepdims=True),
-    "peak": lambda x: x.max(axis=-1, keepdims=True),
+    "sum": lambda x: x.sum(axis=-1, keepdims=True),
+    "max": lambda x: x.max(axis=-1, keepdims=True),
 }
 
 

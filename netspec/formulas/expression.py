@@ -71,6 +71,9 @@ class Expr:
     def __ge__(self, other: Operand) -> Expr:
         return node("less_equal", other, self)
 
+    def __repr__(self) -> str:
+        return fold(_written)(self)[0]
+
     def __bool__(self) -> bool:
         raise TypeError("an expression has no truth value until it is run; use where()")
 
@@ -120,7 +123,7 @@ def _rebuilt(old: Expr, args: list[Expr]) -> Expr:
 ZERO, ONE = lift(0), lift(1)
 
 # These act across a layer's units; every other operation acts on each unit alone.
-REDUCTIONS = ("total", "peak")
+REDUCTIONS = ("sum", "max")
 
 
 def where(condition: Expr, then: Operand, otherwise: Operand) -> Expr:
@@ -154,11 +157,11 @@ def sqrt(x: Operand) -> Expr:
 
 
 def total(x: Expr) -> Expr:
-    return node("total", x)
+    return node("sum", x)
 
 
 def peak(x: Expr) -> Expr:
-    return node("peak", x)
+    return node("max", x)
 
 
 def with_slope(value: Expr, x: Expr, slope: Operand) -> Expr:
@@ -181,6 +184,36 @@ def _walk(visit: Callable[[Expr, list[T]], T], done: dict[Expr, T], expr: Expr) 
     if expr not in done:
         done[expr] = visit(expr, [done[arg] if arg in done else _walk(visit, done, arg) for arg in expr.args])
     return done[expr]
+
+
+_INFIX = {
+    "less": ("<", 0),
+    "less_equal": ("<=", 0),
+    "equal": ("==", 0),
+    "add": ("+", 1),
+    "subtract": ("-", 1),
+    "multiply": ("*", 2),
+    "divide": ("/", 2),
+}
+_NEGATION, _ATOM = 3, 4
+
+
+def _written(expr: Expr, args: list[tuple[str, int]]) -> tuple[str, int]:
+    """Return an expression as text, and how tightly that binds."""
+
+    def bracketed(arg: tuple[str, int], least: int) -> str:
+        return arg[0] if arg[1] >= least else f"({arg[0]})"
+
+    if not args:
+        return (f"{expr.value:g}" if isinstance(expr, Constant) else str(expr)), _ATOM
+    if expr.op in _INFIX:
+        sign, strength = _INFIX[expr.op]
+        return f"{bracketed(args[0], max(1, strength))} {sign} {bracketed(args[1], strength + 1)}", strength
+    if expr.op == "negative":
+        return f"-{bracketed(args[0], _ATOM)}", _NEGATION
+    if expr.op == "with_slope":
+        return (f"constant({args[0][0]})", _ATOM) if expr.args[2] is ZERO else args[0]
+    return f"{expr.op}({', '.join(text for text, _ in args)})", _ATOM
 
 
 def substitute(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:

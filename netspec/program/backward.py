@@ -6,6 +6,7 @@ buffers, and the oldest goes no further. Under full backpropagation all error ha
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import networkx as nx
 
@@ -17,10 +18,7 @@ from netspec.program.ops import (
     Gather,
     Map,
     Op,
-    Product,
     Reduce,
-    Scatter,
-    SparseProduct,
     crosses_ticks,
 )
 from netspec.program.tape import Tape
@@ -97,29 +95,20 @@ class _BackwardPass:
 
     def _send(self, op: Op, error: Expr, source: Buffer, slope: Expr, age: int) -> None:
         if crosses_ticks(op):
+            assert isinstance(op, Gather)
             if (op, age) in self.from_next_tick:
-                self.tape.emit(Scatter(self.from_next_tick[op, age], self._stored(error, op), ERROR_PARENT))
-        elif isinstance(op, Reduce) or (isinstance(op, Map) and source.shape == op.out.shape):
+                within_item = replace(op, index=ERROR_PARENT)
+                self.tape.emit(within_item.adjoint(source, self._stored(error, op), self.from_next_tick[op, age]))
+        elif _needs_no_adjoint(op, source):
             self.terms[source, age].append(error * slope)
         else:
             out = self.tape.buffer(f"error in {source.name} from {op.out.name}", source.shape)
-            self.terms[source, age].append(self.tape.emit(_adjoint(op, self._stored(error * slope, op), source, out)))
+            self.terms[source, age].append(self.tape.emit(op.adjoint(source, self._stored(error * slope, op), out)))
 
 
-def _adjoint(op: Op, error: Buffer, source: Buffer, out: Buffer) -> Op:
-    """Return the operation that carries the error in an operation's result back to one of its operands."""
-    match op:
-        case Map():  # the operand was repeated to fit
-            return Reduce(out, error)
-        case Gather():
-            return Scatter(out, error, op.index)
-        case SparseProduct():
-            return SparseProduct(out, error, op.table, op.index, transposed=True)
-        case Product() if source is op.a:
-            return Product(out, error, op.b, transpose_b=True)
-        case Product():
-            return Product(out, op.a, error, transpose_a=True)
-    raise TypeError(f"{op} does not occur in a forward pass")
+def _needs_no_adjoint(op: Op, source: Buffer) -> bool:
+    """Tell where the error goes back unit for unit, or is only repeated, so that it can stay a formula."""
+    return (isinstance(op, Reduce) and op.kind == "sum") or (isinstance(op, Map) and source.shape == op.out.shape)
 
 
 def _slopes(op: Op, varying: set[Buffer]) -> dict[Buffer, Expr]:

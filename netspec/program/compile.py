@@ -13,7 +13,7 @@ from netspec.formulas.expression import ZERO
 from netspec.graph.scope import Scope
 from netspec.program.backward import gradients
 from netspec.program.forward import Connections, ForwardPass
-from netspec.program.ops import Buffer, Op, Rows
+from netspec.program.ops import NODES, Buffer, Op, Rows, extent, sums_over_batch
 from netspec.program.passes.coded_inputs import multiply_codes_once
 from netspec.program.passes.frozen_start import mark_frozen_start
 from netspec.program.passes.fuse import fuse
@@ -158,6 +158,11 @@ def _forward(presentation: Presentation, task: Task, passes: Passes) -> ForwardP
 def _forward_ops(tape: Tape, task: Task, passes: Passes) -> list[Op]:
     """Apply the passes that come before differentiation, which then finds their backward halves by itself."""
     ops = tape.take_ops()
+    for op in ops:
+        if tape.contents.prefix is not None and sums_over_batch(op) and extent(op)[0] == NODES:
+            raise NotImplementedError(
+                f"{op} would count a shared node once, and not once for each item: sum over moments"
+            )
     if Passes.SPARSE_INPUTS in passes:
         ops = skip_zeros(tape, ops)
     if Passes.CODED_INPUTS in passes:

@@ -2,6 +2,9 @@
 
 A buffer is [row, unit], and belongs to one network. Where a formula meets a buffer with one row or one unit, that is
 repeated to fit.
+
+Each operation prints as an equation, and gives its own adjoint: the operation that carries the error in its result back
+to one operand. It raises for a case that it does not cover, so a new use is never differentiated wrongly.
 """
 
 from __future__ import annotations
@@ -29,6 +32,9 @@ class Buffer(Symbol):
         super().__init__(name)
         self.rows = rows
         self.width = width
+
+    def __str__(self) -> str:
+        return self.name if self.name.isidentifier() else f"`{self.name}`"
 
     @property
     def shape(self) -> Shape:
@@ -82,6 +88,13 @@ class Map:
     def reads(self) -> tuple[Buffer, ...]:
         return buffers_in(self.formula)
 
+    def adjoint(self, operand: Buffer, error: Buffer, out: Buffer) -> Op:
+        """Sum over what an operand was repeated along. The `error` has been multiplied by the derivative already."""
+        return Reduce(out, error)
+
+    def __str__(self) -> str:
+        return f"{self.out} = {self.formula}"
+
 
 @dataclass(frozen=True)
 class Gather:
@@ -95,6 +108,15 @@ class Gather:
     @property
     def reads(self) -> tuple[Buffer, ...]:
         return (self.source,) if self.fill is None else (self.source, self.fill)
+
+    def adjoint(self, operand: Buffer, error: Buffer, out: Buffer) -> Op:
+        if operand is self.fill:
+            raise NotImplementedError(f"no error goes back to the fill of {self}; choose it in a formula instead")
+        return Scatter(out, error, self.index)
+
+    def __str__(self) -> str:
+        found = f"{self.out} = {self.source}[{self.index.name}]"
+        return found if self.fill is None else f"{found}, or else {self.fill}"
 
 
 @dataclass(frozen=True)
@@ -113,17 +135,37 @@ class Scatter(_OfSource):
 
     index: Index
 
+    def adjoint(self, operand: Buffer, error: Buffer, out: Buffer) -> Op:
+        raise NotImplementedError(f"{self} belongs to a backward pass")
+
+    def __str__(self) -> str:
+        return f"{self.out}[{self.index.name}] += {self.source}"
+
 
 @dataclass(frozen=True)
 class Reduce(_OfSource):
     """out = source, summed along whichever axes are 1 in `out`. A maximum is only taken along units."""
 
-    kind: Literal["total", "peak"] = "total"
+    kind: Literal["sum", "max"] = "sum"
+
+    def adjoint(self, operand: Buffer, error: Buffer, out: Buffer) -> Op:
+        if self.kind == "max":
+            raise NotImplementedError(f"no error goes back through {self}; `formulas.functions.largest` sends it")
+        return Map(out, error)
+
+    def __str__(self) -> str:
+        return f"{self.out} = {self.kind}({self.source})"
 
 
 @dataclass(frozen=True)
 class Transpose(_OfSource):
     """out = source, with rows and units exchanged."""
+
+    def adjoint(self, operand: Buffer, error: Buffer, out: Buffer) -> Op:
+        return Transpose(out, error)
+
+    def __str__(self) -> str:
+        return f"{self.out} = {self.source}.T"
 
 
 @dataclass(frozen=True)
@@ -140,6 +182,16 @@ class Product:
     def reads(self) -> tuple[Buffer, ...]:
         return self.a, self.b
 
+    def adjoint(self, operand: Buffer, error: Buffer, out: Buffer) -> Op:
+        if self.transpose_a or self.a is self.b:
+            raise NotImplementedError(f"{self} does not occur in a forward pass")
+        if operand is self.a:
+            return Product(out, error, self.b, transpose_b=not self.transpose_b)
+        return Product(out, *((error, self.a) if self.transpose_b else (self.a, error)), transpose_a=True)
+
+    def __str__(self) -> str:
+        return f"{self.out} = {self.a}{'.T' if self.transpose_a else ''} @ {self.b}{'.T' if self.transpose_b else ''}"
+
 
 @dataclass(frozen=True)
 class SparseProduct(_OfSource):
@@ -148,6 +200,12 @@ class SparseProduct(_OfSource):
     table: str
     index: Index
     transposed: bool = False
+
+    def adjoint(self, operand: Buffer, error: Buffer, out: Buffer) -> Op:
+        return SparseProduct(out, error, self.table, self.index, transposed=not self.transposed)
+
+    def __str__(self) -> str:
+        return f"{self.out} = `{self.table}`[{self.index.name}]{'.T' if self.transposed else ''} @ {self.source}"
 
 
 Op: TypeAlias = Map | Gather | Scatter | Reduce | Transpose | Product | SparseProduct

@@ -51,6 +51,22 @@ class Program:
     def ops(self) -> Iterator[Op]:
         return (op for step in self.steps for op in step.ops)
 
+    def __str__(self) -> str:
+        """List the operations by when they run. Those that are fused are bracketed together."""
+        titles = [
+            "once",
+            "before each batch",
+            *(f"for each part, {step.walk.name.lower()}" for step in self.batch),
+            "after it",
+        ]
+        lines = []
+        for title, step in zip(titles, self.steps, strict=True):
+            if step.work:
+                lines.append(f"{title}:")
+            for work in step.work:
+                lines += [f"  {'| ' if isinstance(work, Fused) else ''}{op}" for op in ops_of(work)]
+        return "\n".join(lines)
+
     def stored_buffers(self) -> list[Buffer]:
         private = {b for step in self.steps for work in step.work if isinstance(work, Fused) for b in work.private}
         used = [buffer for op in self.ops() for buffer in (*op.reads, op.out)]

@@ -50,7 +50,7 @@ class Tape:
     def product(self, name: str, a: Buffer, b: Buffer) -> Buffer:
         return self.emit(Product(self.buffer(name, (a.rows, b.width)), a, b))
 
-    def reduce(self, name: str, source: Buffer, shape: Shape, kind: Literal["total", "peak"] = "total") -> Buffer:
+    def reduce(self, name: str, source: Buffer, shape: Shape, kind: Literal["sum", "max"] = "sum") -> Buffer:
         return self.emit(Reduce(self.buffer(name, shape), source, kind))
 
     def map(self, name: str, formula: Expr, shape: Shape | None = None) -> Buffer:
@@ -65,7 +65,7 @@ class Tape:
         """Write a formula to a buffer. Whatever it takes across units becomes an operation of its own first."""
         while (across := next((part for part in parts(formula) if part.op in REDUCTIONS), None)) is not None:
             terms = self.map(f"terms of {out.name}", across.args[0])
-            kind: Literal["total", "peak"] = "total" if across.op == "total" else "peak"
+            kind: Literal["sum", "max"] = "sum" if across.op == "sum" else "max"
             reduced = self.reduce(f"{kind} of {out.name}", terms, (terms.rows, 1), kind)
             formula = substitute(formula, {across: reduced, across.args[0]: terms})
         return self.emit(Map(out, formula))

@@ -24,7 +24,7 @@ class Update:
         loss: Buffer,
     ) -> None:
         self.tape, self.weights = forward.tape, forward.weights
-        self.rule = optimizer.rule
+        self.rule, self._all_state = optimizer.rule, ("step", *OPTIMIZERS[optimizer.kind].state)
         self.rate, self.number = self.tape.buffer("the rate", (1, 1)), self.tape.buffer("the update's number", (1, 1))
         self.state: list[Buffer] = []
         self._present = {
@@ -53,7 +53,7 @@ class Update:
         def state_read(parameters: dict[str, Expr]) -> list[str]:
             given = {name: parameters.get(name, Symbol(name)) for name in needs(self.rule)}
             read = {part for new in self.rule(**given).values() for part in parts(new)}
-            return [name for name in ("step", *OPTIMIZERS[optimizer.kind].state) if given.get(name) in read]
+            return [name for name in self._all_state if given.get(name) in read]
 
         numbers: dict[str, Expr] = {name: self.tape.number(name, value) for name, value in optimizer.parameters.items()}
         with_zeros = numbers | {name: ZERO for name, value in optimizer.parameters.items() if value == 0}
@@ -74,7 +74,8 @@ class Update:
         state = {key: tape.buffer(f"{key} of {link.name}", link.shape) for key in self.state_names}
         self.state += state.values()
         known = {"w": w, "g": self._gradients[link.name], **state, **shared}
-        new = self.rule(**{name: known.get(name, ZERO) for name in needs(self.rule)})
+        unread = dict.fromkeys(self._all_state, ZERO)  # state that the rule, with these parameters, never looks at
+        new = self.rule(**{name: (unread | known)[name] for name in needs(self.rule)})
         moved = w + new["step"]
         if any(map(math.isfinite, link.weights.limits)):
             low, high = (tape.number(f"bound of {link.name}", limit) for limit in link.weights.limits)

@@ -71,14 +71,13 @@ def _error_goes_one_tick_too_far(patch):
 
 
 def _square_weights_are_not_transposed(patch):
-    original = backward._adjoint
+    original = Product.adjoint
 
     def adjoint(*given):
         op = original(*given)
-        is_square = isinstance(op, Product) and op.transpose_b and op.b.rows == op.b.width
-        return Product(op.out, op.a, op.b) if is_square else op
+        return Product(op.out, op.a, op.b) if op.transpose_b and op.b.rows == op.b.width else op
 
-    patch.setattr(backward, "_adjoint", adjoint)
+    patch.setattr(Product, "adjoint", adjoint)
 
 
 def _slopes_are_one_per_cent_off(patch):

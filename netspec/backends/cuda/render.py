@@ -87,16 +87,16 @@ def rowwise_body(group: Outline) -> str:
             per_pack.append(f"const Pack p{number} = {found};")
         elif isinstance(op, Reduce):
             value = value_of(op.source)
-            per_pack.append(f"EACH_LANE if (unit + l < width) r{number} = {op.kind}(r{number}, {value});")
+            per_pack.append(f"EACH_LANE if (unit + l < width) r{number} = {op.kind}_of(r{number}, {value});")
             continue
         packs[op.out] = f"p{number}"
     results = (op.out for op in group.ops if op not in reductions and op.out in memory)
     per_pack += [f"{memory[buffer]}.pack(row, unit) = {packs[buffer]};" for buffer in results]
     units = _block("for (int unit = first_unit; unit < width; unit += PACK * lanes)", per_pack)
-    visit = [f"real {name} = {_literal(0 if op.kind == 'total' else -math.inf)};" for op, name in reductions.items()]
+    visit = [f"real {name} = {_literal(0 if op.kind == 'sum' else -math.inf)};" for op, name in reductions.items()]
     visit += _block("if (row < share.high)", per_row + units)
     for op, name in reductions.items():
-        visit.append(f"{name} = across_lanes<{op.kind}>({name}, lanes);")
+        visit.append(f"{name} = across_lanes<{op.kind}_of>({name}, lanes);")
         visit.append(f"if (row < share.high && first_unit == 0) {memory[op.out]}.at(row, 0) = {name};")
     each_row = f"each_row(share, width, {str(bool(reductions)).lower()}, [&](int row, int first_unit, int lanes)"
     return "\n".join(

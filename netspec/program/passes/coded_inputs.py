@@ -19,7 +19,12 @@ def multiply_codes_once(tape: Tape, ops: Sequence[Op], rows: float) -> list[Op]:
     reads = table_reads(tape, ops)
     for op in ops:
         read = reads.get(op.a) if isinstance(op, Product) else None
-        if isinstance(op, Product) and read and len(tape.contents.values[read.source.name]) < rows:
+        if (
+            isinstance(op, Product)
+            and read
+            and not op.transpose_b
+            and len(tape.contents.values[read.source.name]) < rows
+        ):
             tape.emit(Gather(op.out, tape.product(f"{op.out.name}, by code", read.source, op.b), read.index))
         else:
             tape.emit(op)

@@ -24,7 +24,7 @@ def skip_zeros(tape: Tape, ops: Sequence[Op]) -> list[Op]:
     for op in ops:
         if isinstance(op, Map):
             op = Map(op.out, substitute(op.formula, one_hot))
-        if isinstance(op, Product) and op.a in reads:
+        if isinstance(op, Product) and op.a in reads and not op.transpose_b:
             name = reads[op.a].source.name
             table = contents.values[name]
             if np.count_nonzero(table) * _DENSE_ADVANTAGE < table.size:

@@ -166,11 +166,11 @@ class _RowwiseKernel:
         self.partial |= {op: Variable(self.kernel, self._neutral(op)) for op in reductions}
 
     def _neutral(self, op: Reduce) -> Vector:
-        return self.kernel.constant(0 if op.kind == "total" else -np.inf)
+        return self.kernel.constant(0 if op.kind == "sum" else -np.inf)
 
     def _combine(self, op: Reduce, a: Vector, b: Vector) -> Vector:
         builder = self.kernel.builder
-        return builder.fadd(a, b) if op.kind == "total" else builder.select(builder.fcmp_ordered(">", a, b), a, b)
+        return builder.fadd(a, b) if op.kind == "sum" else builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
     def _across_lanes(self, op: Reduce) -> Vector:
         value, lanes = self.partial[op].get(), self.lanes

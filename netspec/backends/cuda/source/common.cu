@@ -55,9 +55,9 @@ template <class Visit> __device__ inline void each_row(Share share, int width, b
         visit(share.low + task * at_once + int(threadIdx.x >> shift), PACK * int(threadIdx.x & (lanes - 1)), lanes);
 }
 
-__device__ inline real total(real a, real b) { return a + b; }
+__device__ inline real sum_of(real a, real b) { return a + b; }
 
-__device__ inline real peak(real a, real b) { return a > b ? a : b; }
+__device__ inline real max_of(real a, real b) { return a > b ? a : b; }
 
 template <real (*combine)(real, real)> __device__ inline real across_lanes(real value, int lanes) {
     for (int distance = lanes / 2; distance; distance /= 2)

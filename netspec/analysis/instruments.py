@@ -52,7 +52,12 @@ def _among(measure: Measure, test: Test, materials: Materials) -> Array | None:
     if measure.among is None:
         return None
     table = materials.table(measure.among)
-    vectors = bind(materials, table, test.targets, measure.layer).vectors
+    binding = test.targets[measure.layer]
+    if (
+        not binding.where.keys() <= table.columns.keys()
+    ):  # a list of the candidates need not say which task they are for
+        binding = binding.model_copy(update={"where": {}})
+    vectors = bind(materials, table, test.targets | {measure.layer: binding}, measure.layer).vectors
     if not len(vectors):
         raise InputError(f'table "{table.name}" has no targets to choose among.', place(measure.among))
     return vectors

@@ -10,6 +10,7 @@ from netspec.analysis.nearest import Candidates
 from netspec.analysis.windows import Windows
 from netspec.arrays import Array
 from netspec.backends.machine import Device
+from netspec.data.bindings import NONE
 from netspec.data.items import Items
 from netspec.formulas.measures import MEASURES
 from netspec.spec.measure import Measure
@@ -81,8 +82,14 @@ class _Ticks:
         )
 
     def _given(self) -> Array:
-        patterns = self._items.targets[self._layer]
-        return patterns.vectors[patterns.of_event[self._items.event_of_moment[self._moments]]]
+        """Return the targets, with NaN on the units that have none or are clamped."""
+        items, events = self._items, self._items.event_of_moment[self._moments]
+        targets, clamps = items.targets[self._layer], items.inputs.get(self._layer)
+        given = targets.vectors[targets.of_event[events]]
+        if clamps is None or not clamps.has_missing_units:
+            return given
+        numbers = items.at_moments(clamps)[self._moments]
+        return np.where((numbers == NONE)[:, None] | np.isnan(clamps.vectors[numbers]), given, np.nan)
 
     def target(self) -> Array:
         return self._instrument.device.to_device(self._given()).astype(np.float64)

@@ -6,7 +6,6 @@ import numpy as np
 
 from netspec.analysis.series import BLANK
 from netspec.arrays import Array, starts_of, unpack
-from netspec.data.bindings import NONE
 from netspec.data.items import Items
 from netspec.errors import Fault, InputError, Remarks
 from netspec.formulas.measures import MEASURES
@@ -119,7 +118,7 @@ def _has_value(measure: Measure, items: Items) -> Array:
     if measure.kind == "error":
         return items.scored(measure.layer)
     if MEASURES[measure.kind].needs_target:
-        return items.at_moments(items.targets[measure.layer]) != NONE
+        return items.targeted(measure.layer)
     has_value = np.full(items.first_moment[-1], measure.per == "tick")
     has_value[items.first_moment_of_event[1:] - 1] = True
     return has_value

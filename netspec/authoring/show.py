@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from netspec.data.lens_patterns import LensPatterns
-from netspec.report.methods import activation_phrase, init_phrase
+from netspec.report.equations import equations
+from netspec.report.methods import activation_phrase, borrowing_phrase, init_phrase
 from netspec.report.text import aligned
-from netspec.spec.network import Density
+from netspec.spec.weights import Density
 from netspec.training.plan import Plan
 
 _FIRST_ROWS, _MOST_COLUMNS, _CELL_WIDTH = 3, 8, 36
@@ -28,18 +29,21 @@ def shown_spec(plan: Plan) -> str:
     return "\n\n".join([f"{plan.spec.name}, {plan.spec.variant}", *parts])
 
 
+def shown_equations(plan: Plan) -> str:
+    return "\n".join([f"{plan.spec.name}, {plan.spec.variant}", "", *equations(plan.network)])
+
+
 def _layers(plan: Plan) -> list[str]:
     network, rows = plan.network, [["name", "units", "activation", "initial", "dt", "level"]]
     for name, layer in network.layers.items():
         role = network.role(name)
-        kind = (
-            f"copy of {network.incoming(name)[0].source}"
-            if role == "copy"
-            else role
-            if role == "input"
-            else activation_phrase(layer)
-        )
-        dt = f"{layer.dt:g}" + f" ({layer.integrate})" * (layer.dt < 1) if role == "computed" else ""
+        kind, dt = str(role), ""
+        if role == "copy":
+            kind = f"copy of {network.incoming(name)[0].name.partition(' -> ')[0]}"
+        elif layer.unit:
+            kind = layer.unit if isinstance(layer.unit, str) else "its own equations"
+        elif role == "computed":
+            kind, dt = activation_phrase(layer), f"{layer.dt:g} ({layer.integrate})" if layer.dt < 1 else "1"
         rows.append([name, f"{layer.size:,}", kind, f"{network.initial(name):g}", dt, network.level(name)])
     return aligned(rows)
 
@@ -48,12 +52,12 @@ def _projections(plan: Plan) -> list[str]:
     rows, counts = [["name", "kind", "delay", "weights", "bounds", "init", ""]], _counts(plan)
     for link in plan.network.links:
         bounds = "[{:g}, {:g}]".format(*link.weights.limits).replace("[-inf, inf]", "")
-        details = (
-            [f"{counts[link.name]:,}", bounds, init_phrase(link), "frozen" * link.weights.frozen]
-            if link.is_weighted
-            else [""] * 4
-        )
-        rows.append([link.name, link.kind, str(link.delay), *details])
+        details = [""] * 4
+        if link.owner:
+            details[2] = borrowing_phrase(link)
+        elif link.is_weighted:
+            details = [f"{counts[link.name]:,}", bounds, init_phrase(link), "frozen" if link.weights.frozen else ""]
+        rows.append([link.name, "parameter" if link.parameter else link.kind, str(link.delay), *details])
     return aligned([*rows, ["in all", "", "", f"{sum(counts.values()):,}", "", "", ""]])
 
 
@@ -72,7 +76,7 @@ def _stages(plan: Plan) -> Iterator[str]:
     counts = _counts(plan)
     for name, stage in plan.stages.items():
         learning = [link.name for link in stage.scope.learning(stage.stage)]
-        fixed = [link.name for link in stage.scope.links if link.is_weighted and link.name not in learning]
+        fixed = [link.name for link in stage.scope.weighted if link.name not in learning]
         count = sum(counts[name] for name in learning)
         yield f"  {name}: {stage.order.updates:,} updates on {stage.items.table.name}; {count:,} weights learn"
         yield f"    learn: {', '.join(learning)}"

@@ -55,6 +55,7 @@ def parser() -> argparse.ArgumentParser:
         trainer.add_argument("--backend", help=f"{', '.join(BACKENDS)} (default numpy)")
     show = command("show", authoring.show, takes_spec=True)
     show.add_argument("--out", metavar="FILE", help="also draw the architecture, as .svg, .png or .pdf")
+    show.add_argument("--equations", action="store_true", help="print the model's equations instead of the tables")
     command("list", authoring.list_bundled)
     new = command("new", authoring.new)
     new.add_argument(

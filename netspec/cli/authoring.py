@@ -8,7 +8,7 @@ from pathlib import Path
 
 from netspec.authoring.convert import convert as convert_script
 from netspec.authoring.new import from_template, schema_text
-from netspec.authoring.show import shown_spec
+from netspec.authoring.show import shown_equations, shown_spec
 from netspec.cli.options import origin_of, variants_of
 from netspec.data.store import Store
 from netspec.errors import Fault, InputError, Position, raise_faults
@@ -100,7 +100,7 @@ def show(options: Namespace) -> None:
     kind = Path(options.out or "").suffix.lower().lstrip(".")
     if options.out and (kind not in ("svg", "png", "pdf") or len(plans) > 1):
         raise InputError("this draws one variant, to a file that ends in .svg, .png or .pdf.", Position("--out"))
-    print(*map(shown_spec, plans), sep="\n\n")
+    print(*map(shown_equations if options.equations else shown_spec, plans), sep="\n\n")
     if options.out:
         from netspec.report.architecture import architecture_drawing
         from netspec.report.style import house_style, saved

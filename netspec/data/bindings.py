@@ -9,6 +9,7 @@ import numpy as np
 
 from netspec.arrays import Array, distinct_rows, starts_of
 from netspec.data.codes import Code
+from netspec.data.derived import matching_rows
 from netspec.data.lens_patterns import LensPatterns
 from netspec.data.materials import Materials
 from netspec.data.table import NOTHING, Column, Table
@@ -46,7 +47,7 @@ class Sequences:
 
 
 def bind(materials: Materials, table: Table, bindings: Mapping[str, Binding], layer: str) -> Sequences:
-    """Bind one layer among a stage's inputs, or among its targets."""
+    """Bind one layer among a stage's inputs, or among its targets. Rows outside its `where` are not read."""
     code, sizes = (
         bindings[layer].code,
         [(name, one.size) for name, one in materials.spec.layers.items() if name in bindings],
@@ -56,7 +57,28 @@ def bind(materials: Materials, table: Table, bindings: Mapping[str, Binding], la
         code and materials.code_recipe(code),
         repr((layer, sizes, written(dict(bindings)))),
     )
-    return materials.made(recipe, lambda: _bind(materials, table, bindings, layer))
+
+    def make() -> Sequences:
+        if not bindings[layer].where:
+            return _bind(materials, table, bindings, layer)
+        rows = matching_rows(table, bindings[layer].where, materials.remarks, may_be_none=True)
+        if not len(rows):
+            column = Column(layer, [NOTHING], [None], np.zeros(len(table), int))
+            return Sequences(
+                column, np.zeros((0, materials.spec.layers[layer].size)), np.array([NONE]), np.array([HELD])
+            )
+        return _on_rows(_bind(materials, table.take(rows), bindings, layer), rows, len(table))
+
+    return materials.made(recipe, make)
+
+
+def _on_rows(sequences: Sequences, rows: Array, count: int) -> Sequences:
+    """Spread what some rows give over a table of `count`. The others share one more cell, which holds nothing."""
+    column = sequences.column
+    index = np.full(count, len(column.cells))
+    index[rows] = column.index
+    wider = Column(column.name, [*column.cells, NOTHING], [*column.places, None], index)
+    return Sequences(wider, sequences.vectors, np.append(sequences.numbers, NONE), np.append(sequences.lengths, HELD))
 
 
 def _bind(materials: Materials, table: Table, bindings: Mapping[str, Binding], layer: str) -> Sequences:

@@ -36,26 +36,30 @@ def crossed(name: str, tables: Mapping[str, Table], at: Position | None) -> Tabl
     return Table(name, {column.name: column for column in columns})
 
 
-def filtered(table: Table, where: Mapping[str, Sequence[str]], remarks: Remarks) -> Table:
-    """Keep the matching rows. A value that is just $column matches that column, which joins crossed tables."""
-    subject = f'table "{table.name}"'
+def matching_rows(
+    table: Table, where: Mapping[str, Sequence[str]], remarks: Remarks, may_be_none: bool = False
+) -> Array:
+    """Return the numbers of the rows that match. A value that is just $column matches that column."""
+    subject, rows = f'table "{table.name}"', np.arange(len(table))
     for key, wanted in where.items():
         reference = _REFERENCE.fullmatch(wanted[0]) if len(wanted) == 1 else None
         if reference and (other := reference[1] or reference[2]):
             keep = table.column(key).texts() == table.column(other, place(wanted[0])).texts()
-            if not keep.any():
+            if not (keep.any() or may_be_none):
                 raise InputError(f'{subject}: in no row are "{key}" and "{other}" the same.', place(wanted[0]))
         else:
             column, choices = table.column(key), set(wanted)
             keep = np.fromiter((text in choices for text in column.texts()), bool, len(table))
             strays = list(unknown_values(subject, key, wanted, column.known_texts()))
-            if not keep.any():
+            if not (keep.any() or may_be_none):
                 hint = f" In {strays[0].message.partition(': in ')[2]}" if strays else ""
                 raise InputError(f"{subject}: no row is left by `where`.{hint}", place(next(iter(wanted), key)))
             for fault in strays:
                 remarks.object_to(fault)
-        table = table.take(np.flatnonzero(keep))
-    return table
+        table, rows = table.take(np.flatnonzero(keep)), rows[keep]
+        if not len(rows):
+            break
+    return rows
 
 
 def unknown_values(subject: str, key: str, wanted: Sequence[str], known: Collection[str]) -> Iterator[Fault]:

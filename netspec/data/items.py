@@ -8,14 +8,16 @@ from functools import cached_property
 
 import numpy as np
 
-from netspec.arrays import Array, starts_of, unpack
+from netspec.arrays import Array, distinct_rows, starts_of, unpack
 from netspec.data.bindings import HELD, NONE, Sequences, bind, bound_columns, numbers_per_event
 from netspec.data.materials import Materials
+from netspec.data.scales import parameter_columns, scale_by_moment
 from netspec.data.table import Table
 from netspec.errors import InputError
 from netspec.limits import ITEM_ACTIVATIONS, TICKS
 from netspec.spec.data import FromColumn
 from netspec.spec.procedure import Presentation, Stage
+from netspec.spec.tree import place
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Patterns:
 
     source: Sequences
     of_event: Array
+    during: tuple[int, int] | None = None  # the ticks of each event, from 1, outside which there is no vector
 
     @property
     def vectors(self) -> Array:
@@ -35,7 +38,7 @@ class Patterns:
 
     @property
     def is_complete(self) -> bool:
-        return not self.has_missing_units and bool((self.of_event != NONE).all())
+        return not (self.has_missing_units or self.during) and bool((self.of_event != NONE).all())
 
     @cached_property
     def is_binary(self) -> bool:
@@ -51,6 +54,8 @@ class Items:
     ticks: Array  # per event
     grace: Array  # per event
     numeric_columns: frozenset[str]  # those that a binding reads as numbers
+    parameters: dict[str, Array]  # the values in each `table.column` that is a parameter
+    scales: dict[str, Array]  # per moment, for each target layer whose loss has a formula for its scale
 
     def __len__(self) -> int:
         return len(self.events)
@@ -78,7 +83,25 @@ class Items:
         return np.repeat(np.arange(len(self.ticks), dtype=np.int32), self.ticks)
 
     def at_moments(self, patterns: Patterns) -> Array:
-        return patterns.of_event.astype(np.int32)[self.event_of_moment]
+        """Return the number of each moment's vector, or NONE."""
+        numbers = patterns.of_event.astype(np.int32)[self.event_of_moment]
+        if patterns.during:
+            tick = 1 + unpack(self.ticks)[1]
+            numbers[(tick < patterns.during[0]) | (tick > patterns.during[1])] = NONE
+        return numbers
+
+    def targeted(self, layer: str) -> Array:
+        """Return which moments have a target for some unit of a layer that is not clamped."""
+        targets = self.at_moments(self.targets[layer])
+        if layer not in self.inputs:
+            return targets != NONE
+        clamps = self.at_moments(self.inputs[layer])
+        both = np.flatnonzero((targets != NONE) & (clamps != NONE))
+        pairs, pair = distinct_rows(np.column_stack([clamps[both], targets[both]]))
+        clamp, target = self.inputs[layer].vectors[pairs[:, 0]], self.targets[layer].vectors[pairs[:, 1]]
+        has_target = targets != NONE
+        has_target[both] = ((np.isnan(clamp) & ~np.isnan(target)).sum(axis=1) > 0)[pair]
+        return has_target
 
     def past_grace(self) -> Array:
         """Return which moments come after their event's grace."""
@@ -87,7 +110,7 @@ class Items:
 
     def scored(self, layer: str) -> Array:
         """Return which moments carry error on a layer: those with a target, once the grace is over."""
-        return self.past_grace() & (self.targets[layer].of_event != NONE)[self.event_of_moment]
+        return self.past_grace() & self.targeted(layer)
 
     def released(self) -> list[str]:
         """Return the clamped layers that some event leaves unclamped."""
@@ -96,12 +119,8 @@ class Items:
 
 def present(materials: Materials, presentation: Presentation) -> Items:
     table, layers = materials.table(presentation.data), materials.spec.layers
-    bindings = presentation.inputs | presentation.targets
-    bound = {
-        layer: bind(materials, table, role, layer)
-        for role in (presentation.inputs, presentation.targets)
-        for layer in role
-    }
+    roles = {"inputs": presentation.inputs, "targets": presentation.targets}
+    bound = {(role, layer): bind(materials, table, roles[role], layer) for role in roles for layer in roles[role]}
     timing = {
         key: numbers_per_event(table.column(value.column))
         for key in ("ticks", "grace")
@@ -113,21 +132,37 @@ def present(materials: Materials, presentation: Presentation) -> Items:
     ticks, grace = (_durations(presentation, key, timing.get(key), row, position) for key in ("ticks", "grace"))
     TICKS.check(ticks.sum(dtype=float), f'table "{table.name}"', presentation.place("ticks"))
     in_one_stream = not presentation.reset and (not isinstance(presentation, Stage) or presentation.order == "ordered")
-    patterns = {}
-    for layer, sequences in bound.items():
-        of_event = sequences.at_events(row, position)
-        if ahead := bindings[layer].ahead:
+    patterns: dict[str, dict[str, Patterns]] = {role: {} for role in roles}
+    for (role, layer), sequences in bound.items():
+        binding, of_event = roles[role][layer], sequences.at_events(row, position)
+        if binding.during and binding.during[1] > ticks.max():
+            message = f"`during` reaches tick {binding.during[1]}, and no event has more than {ticks.max()}."
+            raise InputError(message, binding.place("during"))
+        if ahead := binding.ahead:
             later = np.minimum(np.arange(len(row)) + min(ahead, len(row)), len(row))
             exists = later < len(row) if in_one_stream else position + min(ahead, len(row)) < events[row]
             of_event = np.where(exists, np.append(of_event, NONE)[later], NONE)
-        patterns[layer] = Patterns(sequences, of_event)
-    numeric = [column.name for b in bindings.values() if b.code is None for column in bound_columns(table, b)]
-    inputs, targets = (
-        {layer: patterns[layer] for layer in role} for role in (presentation.inputs, presentation.targets)
+        patterns[role][layer] = Patterns(sequences, of_event, binding.during)
+    bindings = [binding for role in roles.values() for binding in role.values()]
+    numeric = [column.name for b in bindings if b.code is None for column in bound_columns(table, b)]
+    inputs, targets = patterns.values()
+    scales = {
+        layer: scale_by_moment(loss.scale, table, events, ticks)
+        for layer in presentation.targets
+        if (loss := presentation.loss_of(layer)) and isinstance(loss.scale, str)
+    }
+    items = Items(
+        table, inputs, targets, events, ticks, grace, frozenset(numeric), parameter_columns(materials), scales
     )
-    items = Items(table, inputs, targets, events, ticks, grace, frozenset(numeric))
     units = sum(layer.size for layer in layers.values())
     ITEM_ACTIVATIONS.check(int(items.lengths.max()) * units, f'table "{table.name}"', presentation.place("ticks"))
+    for layer in (layer for layer in targets if layer in inputs and not items.targeted(layer).any()):
+        raise InputError(
+            f'"{layer}" is clamped wherever it has a target, and a clamped unit is not scored. Narrow its input with '
+            "`during` or `where`. Or, to score it and have its readers see the target, keep it only under `targets` "
+            "and list it under a stage's `force`.",
+            place(layer),
+        )
     return items
 
 

@@ -70,7 +70,7 @@ class Materials:
     def _derive(self, table: Table, spec: TableSpec) -> Table:
         seed = self.seed if spec.seed is None else spec.seed
         if spec.where:
-            table = derived.filtered(table, spec.where, self.remarks)
+            table = table.take(derived.matching_rows(table, spec.where, self.remarks))
         if spec.each:
             table = derived.expanded(table, spec.each, spec.place("each"))
         if spec.sample:

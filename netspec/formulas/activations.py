@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
 from netspec.arrays import Array
+from netspec.errors import InputError, unknown
 from netspec.formulas.derivative import derivative
 from netspec.formulas.evaluate import evaluate
 from netspec.formulas.expression import (
@@ -24,6 +26,7 @@ from netspec.formulas.expression import (
     without_slope,
 )
 from netspec.formulas.functions import log_logistic, logistic, maximum, softplus, tanh
+from netspec.formulas.parser import Meanings, parse_formula
 
 
 @dataclass(frozen=True)
@@ -100,3 +103,37 @@ ACTIVATIONS = {
     "softplus": ActivationFunction(softplus),
     "softmax": ActivationFunction(_softmax, couples_units=True, log=_log_softmax),
 }
+
+
+@cache
+def parse_activation(text: str, parameters: tuple[str, ...] = ()) -> ActivationFunction:
+    """Return the activation function that a formula in `x` and the named parameters describes.
+
+    The numbers in the formula become parameters too, so changing one compiles nothing.
+    """
+    formula, known, numbers = parse_formula(text), ["x", *parameters], list[float]()
+    if strays := [name for name in formula.names if name not in known]:
+        formula.check([*known, *strays])
+        raise InputError(f"{unknown('variable', strays[0], known)} Give a parameter's value beside the formula.")
+    formula.check(known)
+    if "x" not in formula.names:
+        raise InputError('the formula must use "x", the net input.')
+
+    def note(number: float) -> Expr:
+        numbers.append(number)
+        return lift(number)
+
+    def function(x: Expr, **values: Expr) -> Expr:
+        in_order = (values[f"#{place}"] for place in range(len(numbers)))
+        return formula.expression(Meanings({"x": x, **values}.__getitem__, number=lambda _: next(in_order)))
+
+    formula.expression(Meanings(Symbol, number=note))
+    return ActivationFunction(function, {f"#{place}": number for place, number in enumerate(numbers)})
+
+
+def check_defined(activation: ActivationFunction, parameters: dict[str, float]) -> None:
+    """Refuse a formula that has no value for some ordinary net input."""
+    net = NET_INPUT_GRID[np.abs(NET_INPUT_GRID) <= 20]
+    undefined = net[~np.isfinite(activation.values(net, parameters))]
+    if len(undefined):
+        raise InputError(f"the formula has no finite value at x = {undefined[0]:g}; a net input can be any number.")

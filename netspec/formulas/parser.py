@@ -1,17 +1,17 @@
-"""A user's activation formula, parsed from a short list of allowed syntax. Nothing is ever passed to `eval`."""
+"""Users' formulas, read from a short list of allowed syntax. Nothing is ever passed to `eval`."""
+
+from __future__ import annotations
 
 import ast
 import math
 import operator
 import warnings
-from collections.abc import Callable
-from functools import cache, reduce
-
-import numpy as np
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property, reduce
 
 from netspec.errors import InputError, unknown
 from netspec.formulas import functions
-from netspec.formulas.activations import NET_INPUT_GRID, ActivationFunction
 from netspec.formulas.expression import (
     ONE,
     ZERO,
@@ -26,9 +26,21 @@ from netspec.formulas.expression import (
     where,
 )
 from netspec.limits import FORMULA_LENGTH, SPEC_DEPTH
+from netspec.words import plural
+
+PREVIOUS = "previous"
+# Functions by their name and their number of arguments.
+Functions = Mapping[tuple[str, int], Callable[..., Expr]]
 
 _ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
-_COMPARISONS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
+_COMPARISONS: dict[type, Callable[[Expr, Expr], Expr]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: equal,
+    ast.NotEq: lambda a, b: equal(where(equal(a, b), 1, 0), 0),
+}
 
 
 def _choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
@@ -38,61 +50,91 @@ def _choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
     return where(equal(condition, 0), otherwise, then)
 
 
-# Each with its number of arguments.
-FUNCTIONS: dict[str, tuple[Callable[..., Expr], int]] = {
-    "abs": (abs, 1),
-    "clip": (functions.clip, 3),
-    "exp": (exp, 1),
-    "expm1": (expm1, 1),
-    "log": (log, 1),
-    "logistic": (functions.logistic, 1),
-    "max": (functions.maximum, 2),
-    "min": (functions.minimum, 2),
-    "relu": (lambda x: functions.maximum(x, 0), 1),
-    "sign": (functions.sign, 1),
-    "softplus": (functions.softplus, 1),
-    "sqrt": (sqrt, 1),
-    "tanh": (functions.tanh, 1),
-    "where": (_choose, 3),
+FUNCTIONS: Functions = {
+    ("abs", 1): abs,
+    ("clip", 3): functions.clip,
+    ("exp", 1): exp,
+    ("expm1", 1): expm1,
+    ("log", 1): log,
+    ("logistic", 1): functions.logistic,
+    ("max", 2): functions.maximum,
+    ("min", 2): functions.minimum,
+    ("relu", 1): lambda x: functions.maximum(x, 0),
+    ("sign", 1): functions.sign,
+    ("softplus", 1): functions.softplus,
+    ("sqrt", 1): sqrt,
+    ("tanh", 1): functions.tanh,
+    ("where", 3): _choose,
 }
 
 
-@cache
-def parse_activation(formula: str, parameters: tuple[str, ...] = ()) -> ActivationFunction:
-    """Return the activation function that a formula in `x` and the named parameters describes.
+@dataclass(frozen=True)
+class Meanings:
+    """What the words of a formula stand for, where it is used."""
 
-    The numbers in the formula become parameters too, so changing one compiles nothing.
-    """
-    FORMULA_LENGTH.check(len(formula), "the formula", None)
+    value: Callable[[str], Expr]
+    functions: Functions = field(default_factory=lambda: FUNCTIONS)
+    previous: Callable[[str], Expr] | None = None  # where a formula may look back a tick
+    number: Callable[[float], Expr] = lift  # exponents stay plain numbers, as they decide how a power is taken
+
+
+class Formula:
+    """A formula as written. It has a value once its words are given `Meanings`."""
+
+    def __init__(self, tree: ast.expr) -> None:
+        self._tree = tree
+
+    @cached_property
+    def _references(self) -> list[tuple[str, bool]]:
+        calls = [part for part in ast.walk(self._tree) if isinstance(part, ast.Call)]
+        called = {id(call.func) for call in calls}
+        earlier = {id(arg) for call in calls if getattr(call.func, "id", "") == PREVIOUS for arg in call.args}
+        names = (part for part in ast.walk(self._tree) if isinstance(part, ast.Name) and id(part) not in called)
+        return list(dict.fromkeys((name.id, id(name) in earlier) for name in names))
+
+    @property
+    def names(self) -> list[str]:
+        """Return the variables that are read on this tick."""
+        return [name for name, is_earlier in self._references if not is_earlier]
+
+    @property
+    def previous_names(self) -> list[str]:
+        """Return the variables that are read as they were on the tick before."""
+        return [name for name, is_earlier in self._references if is_earlier]
+
+    def calls(self, function: str) -> bool:
+        called = (part.func for part in ast.walk(self._tree) if isinstance(part, ast.Call))
+        return any(getattr(name, "id", "") == function for name in called)
+
+    def as_call(self) -> tuple[str, Formula] | None:
+        """Return the function and its argument, if the whole formula is one function of one argument."""
+        match self._tree:
+            case ast.Call(ast.Name(name), [argument], []):
+                return name, Formula(argument)
+        return None
+
+    def expression(self, meanings: Meanings) -> Expr:
+        return _translate(self._tree, meanings, depth=0)
+
+    def check(self, variables: list[str], known: Functions = FUNCTIONS, looks_back: bool = False) -> None:
+        """Raise for the first word or piece of syntax that has no meaning among these."""
+
+        def value(name: str) -> Expr:
+            if name not in variables:
+                raise InputError(unknown("variable", name, variables))
+            return ONE
+
+        self.expression(Meanings(value, dict.fromkeys(known, lambda *_: ONE), value if looks_back else None))
+
+
+@cache
+def parse_formula(text: str) -> Formula:
+    FORMULA_LENGTH.check(len(text), "the formula", None)
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(" ".join(formula.split()).replace("^", "**"), mode="eval").body
+            return Formula(ast.parse(" ".join(text.split()).replace("^", "**"), mode="eval").body)
     except (SyntaxError, ValueError) as error:
         raise InputError(f"the formula cannot be read: {getattr(error, 'msg', error)}.") from None
-    exponents = {id(n) for power in ast.walk(tree) if _is_power(power) for n in ast.walk(power.right)}  # type: ignore[attr-defined]
-    numbers = [n for n in ast.walk(tree) if isinstance(n, ast.Constant) and id(n) not in exponents]
-    names = {id(number): f"#{place}" for place, number in enumerate(numbers)}
-    literals = {names[id(number)]: _number(number) for number in numbers}
-
-    def function(x: Expr, **values: Expr) -> Expr:
-        return _Translator({"x": x, **values}, names).translate(tree, depth=0)
-
-    function(lift(0), **dict.fromkeys([*parameters, *literals], ONE))  # finds faults of syntax now
-    if not any(isinstance(n, ast.Name) and n.id == "x" for n in ast.walk(tree)):
-        raise InputError('the formula must use "x", the net input.')
-    return ActivationFunction(function, literals)
-
-
-def check_defined(activation: ActivationFunction, parameters: dict[str, float]) -> None:
-    """Refuse a formula that has no value for some ordinary net input."""
-    net = NET_INPUT_GRID[np.abs(NET_INPUT_GRID) <= 20]
-    undefined = net[~np.isfinite(activation.values(net, parameters))]
-    if len(undefined):
-        raise InputError(f"the formula has no finite value at x = {undefined[0]:g}; a net input can be any number.")
-
-
-def _is_power(syntax: ast.AST) -> bool:
-    return isinstance(syntax, ast.BinOp) and isinstance(syntax.op, ast.Pow)
 
 
 def _number(syntax: ast.Constant) -> float:
@@ -110,49 +152,55 @@ def _power(base: Expr, exponent: Expr) -> Expr:
     return where(equal(base, 0), 0, general)
 
 
-class _Translator:
-    def __init__(self, values: dict[str, Expr], literal_names: dict[int, str]) -> None:
-        self.values = values
-        self.literal_names = literal_names
+def _function(name: str, count: int, known: Functions) -> Callable[..., Expr]:
+    counts = sorted(number for other, number in known if other == name)
+    if not counts:
+        raise InputError(unknown("function", name, sorted({other for other, _ in known})))
+    if count not in counts:
+        takes = " or ".join([*map(str, counts[:-1]), plural(counts[-1], "argument")])
+        raise InputError(f"{name}() takes {takes}, not {count}.")
+    return known[name, count]
 
-    def translate(self, syntax: ast.expr, depth: int) -> Expr:
-        SPEC_DEPTH.check(depth, "the formula", None)
 
-        def inner(part: ast.expr) -> Expr:
-            return self.translate(part, depth + 1)
+def _translate(syntax: ast.expr, meanings: Meanings, depth: int) -> Expr:
+    SPEC_DEPTH.check(depth, "the formula", None)
 
-        match syntax:
-            case ast.Constant() if id(syntax) in self.literal_names:
-                return self.values[self.literal_names[id(syntax)]]
-            case ast.Constant():
-                return lift(_number(syntax))
-            case ast.Name(name) if name in self.values:
-                return self.values[name]
-            case ast.Name(name):
-                known = [known for known in self.values if known.isidentifier()]
-                raise InputError(f"{unknown('variable', name, known)} Give a parameter's value beside the formula.")
-            case ast.UnaryOp(ast.USub(), operand):
-                return -inner(operand)
-            case ast.UnaryOp(ast.UAdd(), operand):
-                return inner(operand)
-            case ast.BinOp(left, ast.Pow(), right):
-                return _power(inner(left), inner(right))
-            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
-                return _ARITHMETIC[type(op)](inner(left), inner(right))
-            case ast.Compare(left, ops, rights) if all(type(op) in _COMPARISONS for op in ops):
-                sides = [inner(side) for side in (left, *rights)]
-                tests = [_COMPARISONS[type(op)](sides[i], sides[i + 1]) for i, op in enumerate(ops)]
-                return reduce(lambda rest, test: where(test, rest, 0), tests, ONE)
-            case ast.IfExp(condition, then, otherwise):
-                return _choose(inner(condition), inner(then), inner(otherwise))
-            case ast.Call(ast.Name(name), args, []):
-                if name not in FUNCTIONS:
-                    raise InputError(unknown("function", name, FUNCTIONS))
-                function, count = FUNCTIONS[name]
-                if len(args) != count:
-                    raise InputError(f"{name}() takes {count} argument{'s' * (count > 1)}, not {len(args)}.")
-                return function(*map(inner, args))
-        raise InputError(
-            f'"{ast.unparse(syntax)}" is not allowed in a formula. Use numbers, x, + - * / **, < <= > >=, '
-            f'"a if condition else b", and {", ".join(FUNCTIONS)}.'
-        )
+    def inner(part: ast.expr) -> Expr:
+        return _translate(part, meanings, depth + 1)
+
+    match syntax:
+        case ast.Constant():
+            return meanings.number(_number(syntax))
+        case ast.Name(name):
+            return meanings.value(name)
+        case ast.UnaryOp(ast.USub(), operand):
+            return -inner(operand)
+        case ast.UnaryOp(ast.UAdd(), operand):
+            return inner(operand)
+        case ast.UnaryOp(ast.Not(), operand):
+            return _choose(inner(operand), ZERO, ONE)
+        case ast.BoolOp(ast.And(), operands):
+            return reduce(lambda rest, operand: _choose(inner(operand), rest, ZERO), operands, ONE)
+        case ast.BoolOp(ast.Or(), operands):
+            return reduce(lambda rest, operand: _choose(inner(operand), ONE, rest), operands, ZERO)
+        case ast.BinOp(left, ast.Pow(), right):
+            plain = Meanings(meanings.value, meanings.functions, meanings.previous)
+            return _power(inner(left), _translate(right, plain, depth + 1))
+        case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+            return _ARITHMETIC[type(op)](inner(left), inner(right))
+        case ast.Compare(left, ops, rights) if all(type(op) in _COMPARISONS for op in ops):
+            sides = [inner(side) for side in (left, *rights)]
+            tests = [_COMPARISONS[type(op)](sides[i], sides[i + 1]) for i, op in enumerate(ops)]
+            return reduce(lambda rest, test: where(test, rest, 0), tests, ONE)
+        case ast.IfExp(condition, then, otherwise):
+            return _choose(inner(condition), inner(then), inner(otherwise))
+        case ast.Call(ast.Name(name), args, []) if name == PREVIOUS and meanings.previous:
+            if len(args) != 1 or not isinstance(args[0], ast.Name):
+                raise InputError(f'in "{ast.unparse(syntax)}", previous() takes the name of one variable.')
+            return meanings.previous(args[0].id)
+        case ast.Call(ast.Name(name), args, []):
+            return _function(name, len(args), meanings.functions)(*map(inner, args))
+    raise InputError(
+        f'"{ast.unparse(syntax)}" is not allowed in a formula. Use numbers, variables, + - * / **, < <= > >= == !=, '
+        f'and, or, not, "a if condition else b", and {", ".join(sorted({name for name, _ in meanings.functions}))}.'
+    )

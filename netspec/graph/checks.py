@@ -38,19 +38,34 @@ def _procedures(spec: Spec, network: Network) -> Iterator[Fault]:
 
 
 def _losses(network: Network, subject: str, procedure: Presentation) -> Iterator[Fault]:
+    for layer in procedure.targets:
+        if layer in procedure.inputs and network.role(layer) == "input":
+            yield Fault(
+                f'{subject}: no projection leads to "{layer}", so it has nothing to be scored on.', place(layer)
+            )
+            return
     for layer in procedure.scored_layers:
         kind, _ = network.loss(procedure, layer)
         low, high = network.activation_range(layer)
         if LOSSES[kind].needs_probabilities and (low < 0 or high > 1):
             loss = procedure.loss_of(layer)
+            remedy = "a unit whose `range` is [0, 1]" if network.layers[layer].unit else "a logistic or softmax layer"
             yield Fault(
                 f'{subject}: {kind} needs activations from 0 to 1, and those of "{layer}" can leave that range. '
-                "Use `loss: squared_error`, or a logistic or softmax layer.",
+                f"Use `loss: squared_error`, or {remedy}.",
                 loss.place() if loss else place(layer),
             )
 
 
 def _stage(scope: Scope, name: str, stage: Stage) -> Iterator[Fault]:
+    for link in scope.learning(stage):
+        if link.weights.weight_decay and "weight_decay" not in stage.optimizer.parameters:
+            message = f'"{link.name}" has a `weight_decay`, which {stage.optimizer.kind} has no use for.'
+            yield Fault(f'stage "{name}": {message} Use a penalty on `w`.', link.weights.place("weight_decay"))
+    running = {link.name for link in scope.weighted}
+    for key in (key for key in stage.penalties if key not in scope.network.layers):
+        if any(link.name not in running for link in scope.network.weights_at(key)):
+            yield Fault(f'stage "{name}" does not run "{key}", so it cannot have a penalty there.', place(key))
     copies = [link for link in scope.links if not link.is_weighted]
     if copies and not stage.gives("bptt"):
         yield Fault(

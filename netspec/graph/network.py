@@ -1,56 +1,58 @@
-"""The graph of a spec: a node for each layer and one for the bias, and an edge for each projection."""
+"""The graph of a spec: a node for each layer and one for the bias, and an edge wherever links join two."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import networkx as nx
 import numpy as np
 
+from netspec.formulas.activations import ACTIVATIONS, ActivationFunction
+from netspec.formulas.parser import parse_formula
+from netspec.spec.links import Link, links_of, net_name
 from netspec.spec.model import Spec
-from netspec.spec.network import BIAS, Density, Layer, Weights, ends, projection_name
-from netspec.spec.procedure import Presentation
+from netspec.spec.network import BIAS, Layer
+from netspec.spec.procedure import Presentation, Stage
+from netspec.spec.unit import OUTPUT, Parameter, Unit
 
-
-@dataclass(frozen=True)
-class Link:
-    """A projection or a bias, which from here on are alike."""
-
-    name: str
-    source: str
-    target: str
-    kind: str
-    delay: int
-    shape: tuple[int, int]
-    weights: Weights
-    pattern: str | Density = "all"
-
-    @property
-    def is_weighted(self) -> bool:
-        return self.kind != "copy"
+Signal: TypeAlias = tuple[str, str]  # a layer, and one of its variables
 
 
 class Network:
     """The graph, and the questions that the rest of netspec asks of it."""
 
     def __init__(self, spec: Spec) -> None:
+        self._spec = spec
         self.layers: dict[str, Layer] = spec.layers
+        self._roles = {name: spec.role_of(name) for name in spec.layers}
         self.graph = nx.DiGraph(name=spec.name)
         for name, layer in spec.layers.items():
             self.graph.add_node(str(name), size=layer.size, level=str(layer.level or name))
-        for name, projection in spec.projections.items():
-            delay = 1 if projection.kind == "copy" else projection.delay
-            self._connect(name, projection.kind, delay, projection, projection.pattern)
-        for name, layer in spec.layers.items():
-            if layer.bias and self.role(name) == "computed":
+        for link in links_of(spec):
+            if link.source == BIAS:
                 self.graph.add_node(BIAS, size=1, level=BIAS)
-                self._connect(projection_name(BIAS, name), "full", 0, layer.bias, "all")
+            together = [*self.graph.get_edge_data(link.source, link.target, {}).get("links", ()), link]
+            delay = min(one.delay for one in together)
+            self.graph.add_edge(link.source, link.target, kind=together[0].kind, delay=delay, links=together)
 
-    def _connect(self, name: str, kind: str, delay: int, weights: Weights, pattern: str | Density) -> None:
-        source, target = ends(name)
-        link = Link(name, source, target, kind, delay, (self.size(source), self.size(target)), weights, pattern)
-        self.graph.add_edge(source, target, kind=kind, delay=delay, link=link)
+    def unit(self, layer: str) -> Unit:
+        return self._spec.unit_of(layer)
+
+    def net_name(self, layer: str, net: str) -> str:
+        return net_name(self._spec, layer, net)
+
+    def parameters(self, name: str) -> dict[str, Parameter]:
+        """Return the parameters of a layer's unit, or the numbers that its keys give to a short form."""
+        layer = self.layers[name]
+        if layer.unit:
+            return self._spec.parameters_of(name)
+        return {"dt": layer.dt, "initial_net": self.initial_net(name)} if layer.integrates_input else {"dt": layer.dt}
+
+    def stored_variables(self, layer: str) -> list[str]:
+        """Return the variables besides `y` that have buffers. A net has one only if it is read beyond the formula."""
+        unit = self.unit(layer)
+        beyond = {*unit.state, *(link.variable for link in self.outgoing(layer))}
+        return [name for name in unit.variables if name != OUTPUT and (name in unit.formulas or name in beyond)]
 
     def size(self, layer: str) -> int:
         return self.graph.nodes[layer]["size"]
@@ -64,43 +66,78 @@ class Network:
 
     @cached_property
     def weighted(self) -> dict[str, Link]:
-        return {str(link.name): link for link in self.links if link.is_weighted}
+        """Return the links that have weights of their own."""
+        return {str(link.name): link for link in self.links if link.is_weighted and not link.owner}
 
     def incoming(self, layer: str) -> list[Link]:
         """Return what enters a layer, by name, so that the order of the file never changes a sum's rounding."""
-        return sorted((link for _, _, link in self.graph.in_edges(layer, data="link")), key=lambda link: link.name)
+        entering = (link for _, _, links in self.graph.in_edges(layer, data="links") for link in links)
+        return sorted(entering, key=lambda link: link.name)
 
     def outgoing(self, layer: str) -> list[Link]:
-        return [link for _, _, link in self.graph.out_edges(layer, data="link")]
+        return [link for _, _, links in self.graph.out_edges(layer, data="links") for link in links]
 
-    def weights_at(self, name: str) -> list[Link]:
-        """Return a projection, or all the weights that enter a layer."""
-        return [link for link in self.weighted.values() if name in (link.name, link.target)]
+    def weights_at(self, name: str, with_parameters: bool = False) -> list[Link]:
+        """Return the weights that a projection uses, or all those that enter a layer, each by its owner."""
+        named = (link for link in self.links if link.is_weighted and name in link.names)
+        chosen = (link.stored for link in named if with_parameters or not link.parameter or name == link.name)
+        return list({link.name: link for link in chosen}.values())
+
+    def frozen_in(self, stage: Stage) -> set[str]:
+        """Return the names of the weights that a stage's `freeze` stands for."""
+        return {link.name for name in stage.freeze for link in self.weights_at(name, with_parameters=True)}
+
+    def is_borrowed(self, link: Link) -> bool:
+        """Tell whether a link's weights serve another link too."""
+        return any(other.owner and other.owner.name == link.stored.name for other in self.links)
 
     def role(self, layer: str) -> Literal["input", "copy", "computed"]:
-        kinds = [link.kind for link in self.incoming(layer)]
-        return "input" if not kinds else "copy" if "copy" in kinds else "computed"
-
-    def undelayed(self) -> nx.DiGraph:
-        return nx.subgraph_view(self.graph, filter_edge=lambda a, b: self.graph[a][b]["delay"] == 0)
+        return self._roles[layer]
 
     @cached_property
-    def update_order(self) -> list[str]:
-        return [layer for layer in nx.lexicographical_topological_sort(self.undelayed()) if layer != BIAS]
+    def within_tick(self) -> nx.DiGraph:
+        """Return the graph of signals, with an edge wherever one is computed from another on the same tick."""
+        flow = nx.DiGraph()
+        for layer in map(str, self.layers):
+            flow.add_nodes_from((layer, name) for name in self._spec.variables_of(layer))
+            for name, formula in self.unit(layer).formulas.items() if self.role(layer) == "computed" else ():
+                flow.add_edges_from(((layer, read), (layer, name)) for read in formula.names if (layer, read) in flow)
+        for link in self.links:
+            if link.delay == 0 and link.source != BIAS:
+                flow.add_edge((link.source, link.variable), (link.target, link.net), link=link)
+        return flow
+
+    @cached_property
+    def update_order(self) -> list[Signal]:
+        """Return the signals in an order that they can be computed in, a whole layer at a time where that can be."""
+        undelayed = nx.subgraph_view(self.graph, filter_edge=lambda a, b: self.graph[a][b]["delay"] == 0)
+        loops = nx.condensation(undelayed)
+        in_order = nx.lexicographical_topological_sort(loops, key=lambda loop: min(loops.nodes[loop]["members"]))
+        rank = {layer: number for number, loop in enumerate(in_order) for layer in loops.nodes[loop]["members"]}
+        return list(nx.lexicographical_topological_sort(self.within_tick, key=lambda signal: (rank[signal[0]], signal)))
 
     def original(self, layer: str) -> str:
         """Follow copies back to the layer whose activations they hold."""
-        return self.original(self.incoming(layer)[0].source) if self.role(layer) == "copy" else layer
+        if self.role(layer) == "copy" and (link := self.incoming(layer)[0]).variable == OUTPUT:
+            return self.original(link.source)
+        return layer
 
     def initial(self, name: str) -> float:
         layer = self.layers[name]
         if layer.initial is not None:
             return layer.initial
         if self.role(name) == "copy":
-            return self.initial(self.incoming(name)[0].source)
-        if self.role(name) == "input":
-            return 0.0
+            link = self.incoming(name)[0]
+            return self.initial(link.source) if link.variable == OUTPUT else self._start(link.source, link.variable)
+        if self.role(name) == "input" or layer.unit:
+            return self._start(name, OUTPUT)
         return self._activation_at(name, layer.initial_net or 0.0)
+
+    def _start(self, layer: str, variable: str) -> float:
+        """Return a variable's entry in `state` if that comes to one number, and otherwise 0."""
+        start = self.unit(layer).state.get(variable)
+        value = self.parameters(layer)[start] if isinstance(start, str) else start
+        return value if isinstance(value, float) else 0.0
 
     def _activation_at(self, name: str, net: float) -> float:
         layer = self.layers[name]
@@ -120,16 +157,32 @@ class Network:
         net = activation.function.inverse(self.initial(name), activation.parameters) / activation.gain
         return float(f"{net:.12g}")  # without the last digits, in which two machines may differ
 
-    def activation_range(self, layer: str) -> tuple[float, float]:
+    def activation_range(self, layer: str, variable: str = OUTPUT) -> tuple[float, float]:
         """Return the range of a layer's computed activations. What is clamped on an input layer could be anything."""
         original = self.original(layer)
-        return (-math.inf, math.inf) if self.role(original) == "input" else self.layers[original].activation.range
+        if self.role(original) != "computed":
+            return -math.inf, math.inf
+        if variable == OUTPUT and not self.layers[original].unit:
+            return self.layers[original].activation.range
+        if variable == OUTPUT and (declared := self.unit(original).declared_range):
+            return declared
+        function = self._last_function(original, variable)
+        return function.range({}) if function else (-math.inf, math.inf)
+
+    def _last_function(self, layer: str, variable: str) -> ActivationFunction | None:
+        """Return the activation function that gives a variable, if its equation is nothing more."""
+        formula = self.unit(layer).formulas.get(variable, parse_formula(variable))
+        return ACTIVATIONS.get(call[0]) if (call := formula.as_call()) else None
 
     def is_distribution(self, layer: str) -> bool:
         original = self.original(layer)
-        return self.role(original) == "computed" and self.layers[original].activation.function.couples_units
+        if self.role(original) != "computed":
+            return False
+        own = self.layers[original]
+        function = self._last_function(original, OUTPUT) if own.unit else own.activation.function
+        return function is not None and function.couples_units
 
-    def loss(self, presentation: Presentation, layer: str) -> tuple[str, float]:
+    def loss(self, presentation: Presentation, layer: str) -> tuple[str, float | str]:
         """Return the kind and the scale of the loss on a target layer."""
         default = "divergence" if self.is_distribution(layer) else "cross_entropy"
         loss = presentation.loss_of(layer)

@@ -15,6 +15,11 @@ from netspec.spec.writing import written
 
 def resolved_document(spec: Spec, network: Network, file_name: Callable[[Path], str] = str) -> dict[str, Any]:
     document = written(spec, file_name)
+    # The library's units are written out, so that a run folder keeps the equations that made it.
+    named = {str(layer.unit): spec.unit_of(name) for name, layer in spec.layers.items() if isinstance(layer.unit, str)}
+    if units := spec.units | named:
+        document["units"] = written(units, file_name)
+        document = {key: document[key] for key in Spec.keys(Map()) if key in document}
     for name, layer in document["layers"].items():
         layer |= {"initial": network.initial(name), "level": network.level(name)}
         layer.setdefault("bias", False)

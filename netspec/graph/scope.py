@@ -7,18 +7,27 @@ from functools import cached_property
 import networkx as nx
 
 from netspec.errors import InputError
-from netspec.graph.network import Link, Network
+from netspec.graph.network import Network, Signal
+from netspec.spec.links import Link
 from netspec.spec.procedure import Presentation, Stage, Test
+from netspec.spec.unit import OUTPUT
 
 
 @dataclass(frozen=True)
 class Scope:
     network: Network
     graph: nx.DiGraph  # without whatever enters a clamped layer
+    clamped: frozenset[str]  # the layers that hold their input and compute nothing
+
+    @cached_property
+    def signals(self) -> list[Signal]:
+        """Return what is computed on each tick, in order."""
+        in_graph = (signal for signal in self.network.update_order if signal[0] in self.graph)
+        return [(layer, name) for layer, name in in_graph if name == OUTPUT or layer not in self.clamped]
 
     @cached_property
     def layers(self) -> list[str]:
-        return [layer for layer in self.network.update_order if layer in self.graph]
+        return [layer for layer, name in self.signals if name == OUTPUT]
 
     def incoming(self, layer: str) -> list[Link]:
         return [link for link in self.network.incoming(layer) if self.graph.has_edge(link.source, layer)]
@@ -27,23 +36,29 @@ class Scope:
     def links(self) -> list[Link]:
         return [link for layer in self.layers for link in self.incoming(layer)]
 
+    @cached_property
+    def weighted(self) -> list[Link]:
+        """Return the weights in use, each by its owner, which may itself lie outside the scope."""
+        return list({link.stored.name: link.stored for link in self.links if link.is_weighted}.values())
+
     def learning(self, stage: Stage) -> list[Link]:
         """Return the weights that a stage may change."""
-        frozen = set(stage.freeze)
-        return [
-            link
-            for link in self.links
-            if link.is_weighted and not link.weights.frozen and not frozen & {link.name, link.target}
-        ]
+        frozen = self.network.frozen_in(stage)
+        return [link for link in self.weighted if not link.weights.frozen and link.name not in frozen]
 
     def reached_by_error(self, stage: Stage) -> list[Link]:
-        """Return the learning weights that error can travel back to from a target."""
-        passable = nx.subgraph_view(self.graph, filter_edge=lambda source, _: source not in stage.force)
+        """Return the learning weights that error can travel back to from a target or a penalty."""
+
+        def is_passable(source: str, target: str) -> bool:
+            sent = {link.variable for link in self.graph[source][target]["links"]}
+            return source not in stage.force or sent != {OUTPUT}
+
+        passable = nx.subgraph_view(self.graph, filter_edge=is_passable)
         cutoff = None if stage.bptt == "full" else stage.bptt
-        reached = nx.multi_source_dijkstra_path_length(
-            passable.reverse(copy=False), set(stage.targets), cutoff, "delay"
-        )
-        return [link for link in self.learning(stage) if link.target in reached]
+        scored = {*stage.targets, *(name for name in stage.penalties if name in self.graph)}
+        reached = nx.multi_source_dijkstra_path_length(passable.reverse(copy=False), scored, cutoff, "delay")
+        names = {link.stored.name for link in self.links if link.target in reached or link.names & {*stage.penalties}}
+        return [link for link in self.learning(stage) if link.name in names]
 
     def delays_from(self, sources: Iterable[str]) -> dict[str, int]:
         """Return how many ticks late each layer first hears from any of the sources."""
@@ -56,7 +71,9 @@ def scope_of(network: Network, presentation: Presentation, subject: str, release
     wanted = set(presentation.targets)
     if isinstance(presentation, Test):
         wanted |= {measure.layer for measure in presentation.measures.values()}
-    live = _unclamped(network, presentation, released)
+    if isinstance(presentation, Stage):
+        wanted |= {name for name in presentation.penalties if name in network.layers}
+    live, clamped = _unclamped(network, presentation, released)
     needed = wanted.union(*(nx.ancestors(live, layer) for layer in wanted))
     if unbound := sorted(needed.intersection(_unbound(network, presentation))):
         raise InputError(
@@ -64,19 +81,29 @@ def scope_of(network: Network, presentation: Presentation, subject: str, release
             f"Bind it to a column, or write `{unbound[0]}: 0` to keep it silent.",
             presentation.place("inputs"),
         )
-    return Scope(network, nx.DiGraph(live.subgraph(needed)))
+    return Scope(network, nx.DiGraph(live.subgraph(needed)), clamped)
 
 
 def widest_scope(network: Network, presentation: Presentation, released: Collection[str]) -> Scope:
     """Return every layer that the inputs are enough to compute."""
-    live, unbound = _unclamped(network, presentation, released), _unbound(network, presentation)
+    (live, clamped), unbound = _unclamped(network, presentation, released), _unbound(network, presentation)
     starved = set(unbound).union(*(nx.descendants(live, layer) for layer in unbound))
-    return Scope(network, nx.DiGraph(live.subgraph(set(live) - starved)))
+    return Scope(network, nx.DiGraph(live.subgraph(set(live) - starved)), clamped)
 
 
-def _unclamped(network: Network, presentation: Presentation, released: Collection[str]) -> nx.DiGraph:
-    clamped = set(presentation.inputs) - set(released)
-    return nx.subgraph_view(network.graph, filter_edge=lambda _, target: target not in clamped)
+def _unclamped(
+    network: Network, presentation: Presentation, released: Collection[str]
+) -> tuple[nx.DiGraph, frozenset[str]]:
+    """Return the graph without what enters the layers that need only hold their input, and those layers.
+
+    A clamp replaces `y` alone, so a layer goes on computing if anything reads its other variables.
+    """
+    computing = {link.source for link in network.links if link.variable != OUTPUT}
+    computing |= {*released, *presentation.targets, *getattr(presentation, "penalties", ())}
+    clamped = frozenset(
+        layer for layer in presentation.inputs if layer not in computing or network.role(layer) == "input"
+    )
+    return nx.subgraph_view(network.graph, filter_edge=lambda _, target: target not in clamped), clamped
 
 
 def _unbound(network: Network, presentation: Presentation) -> list[str]:

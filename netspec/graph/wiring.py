@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 import networkx as nx
 
-from netspec.errors import Fault, listing, raise_faults
-from netspec.graph.network import Link, Network
+from netspec.errors import Fault, listing, raise_faults, unknown
+from netspec.graph.network import Network
 from netspec.limits import UNITS, WEIGHTS
+from netspec.spec.links import Link, owners_named
 from netspec.spec.merging import COMPUTED_LAYER_FIELDS
-from netspec.spec.network import SIGN_BOUNDS
+from netspec.spec.network import SIGN_BOUNDS, Projection
 from netspec.spec.tree import place
+from netspec.spec.unit import OUTPUT
 
 
 def check_wiring(network: Network) -> None:
@@ -20,18 +22,48 @@ def check_wiring(network: Network) -> None:
     for link in network.weighted.values():
         weights += link.shape[0] * link.shape[1]
         WEIGHTS.check(weights, f'with "{link.name}" the network', place(link.name) or link.weights.place())
-    raise_faults([*_layers(network), *_copies(network), *_loops(network), *_shapes(network)])
+    raise_faults(
+        [*_layers(network), *_repeats(network), *_copies(network), *_loops(network), *_shapes(network), *_ties(network)]
+    )
     raise_faults([*_signs(network), *_starts(network)])
 
 
 def _layers(network: Network) -> Iterator[Fault]:
     for name, layer in network.layers.items():
-        if network.graph.degree(name) == 0:
+        if network.graph.degree(name) == 0 and not layer.unit:
             yield Fault(f'layer "{name}" is unconnected: no projection leads to it or from it.', place(name))
         elif network.role(name) == "input" and layer.bias:
             yield Fault(
                 f'layer "{name}" is an input layer, as no projection leads to it, and has no bias.', layer.place("bias")
             )
+
+
+def _repeats(network: Network) -> Iterator[Fault]:
+    seen: dict[str, Link] = {}
+    for link in network.links:
+        if (first := seen.setdefault(link.name, link)) is not link:
+            message = f'"{first.declared}" and "{link.declared}" both make "{link.name}". Name each net once.'
+            yield Fault(message, link.at)
+
+
+def _ties(network: Network) -> Iterator[Fault]:
+    for link in network.links:
+        if not isinstance(projection := link.weights, Projection) or projection.owner is None:
+            continue
+        subject, owner = f'"{link.name}" uses the weights of "{projection.owner}"', link.owner
+        at = place(projection.owner)
+        if owner is None and (several := owners_named(link, network.links)):
+            yield Fault(f"{subject}, which has several. Name one of {listing(one.name for one in several)}.", at)
+        elif owner is None:
+            known = [one.name for one in network.weighted.values() if one.net and one.name != link.name]
+            yield Fault(f'"{link.name}": {unknown("weighted projection", projection.owner, known)}', at)
+        elif isinstance(owner.weights, Projection) and owner.weights.owner:
+            yield Fault(f"{subject}, which has none of its own.", at)
+        elif link.shape != (needed := owner.shape[::-1] if link.is_transposed else owner.shape):
+            sizes = "from {} to {} units, not from {} to {}".format(*needed, *link.shape)
+            yield Fault(f"{subject}{', transposed' if link.is_transposed else ''}, so it must lead {sizes}.", at)
+        elif projection.kind not in ("full", owner.kind):
+            yield Fault(f"{subject}, which are {owner.kind}, so it cannot be {projection.kind}.", at)
 
 
 def _copies(network: Network) -> Iterator[Fault]:
@@ -51,14 +83,23 @@ def _copies(network: Network) -> Iterator[Fault]:
 
 def _loops(network: Network) -> Iterator[Fault]:
     copies = network.graph.edge_subgraph((link.source, link.target) for link in network.links if not link.is_weighted)
-    for graph, problem in (
-        (network.undelayed(), "has no delay, so none of its layers can update first. Give one projection `delay: 1`."),
-        (copies, "holds only copies, so nothing ever enters it."),
-    ):
-        if not nx.is_directed_acyclic_graph(graph):
-            loop = nx.find_cycle(graph)
-            path = " -> ".join([loop[0][0], *(target for _, target in loop)])
-            yield Fault(f"the loop {path} {problem}", place(network.graph.edges[loop[-1]]["link"].name))
+    if not nx.is_directed_acyclic_graph(network.within_tick):
+        yield _undelayed_loop(network)
+    if not nx.is_directed_acyclic_graph(copies):
+        loop = nx.find_cycle(copies)
+        path = " -> ".join([loop[0][0], *(target for _, target in loop)])
+        yield Fault(
+            f"the loop {path} holds only copies, so nothing ever enters it.", copies.edges[loop[-1]]["links"][0].at
+        )
+
+
+def _undelayed_loop(network: Network) -> Fault:
+    """Name the loop by what each of its projections sends."""
+    edges = (network.within_tick.edges[edge] for edge in nx.find_cycle(network.within_tick))
+    links: list[Link] = [edge["link"] for edge in edges if edge]
+    path = " -> ".join(link.name.partition(" -> ")[0] for link in (*links, links[0]))
+    problem = "has no delay, so none of its layers can update first. Give one projection `delay: 1`."
+    return Fault(f"the loop {path} {problem}", links[-1].at)
 
 
 def _shapes(network: Network) -> Iterator[Fault]:
@@ -100,9 +141,16 @@ def _signs(network: Network) -> Iterator[Fault]:
                 place(others[0].name),
             )
         original = network.original(name)
-        if network.role(original) == "computed" and network.activation_range(name)[0] < 0:
-            message = "but its activation can be negative, which would flip the sign. Use one that cannot be."
-            yield Fault(f"{breach}, {message}", network.layers[original].place("activation"))
+        negative = [link for link in signed if network.activation_range(name, link.variable)[0] < 0]
+        if negative and network.role(original) != "input":
+            if network.layers[original].unit is None and negative[0].variable == OUTPUT:
+                message = "its activation can be negative, which would flip the sign. Use one that cannot be."
+            else:
+                message = (
+                    f'nothing says that "{negative[0].variable}" cannot be negative, which would flip the sign. Make '
+                    "its equation a relu, softplus or logistic of the rest; or, for `y`, give the unit a `range`."
+                )
+            yield Fault(f"{breach}, but {message}", network.layers[original].place("activation"))
         elif network.initial(name) < 0:
             yield Fault(f"{breach}, but its initial activation is negative.", layer.place("initial"))
         for link in signed:

@@ -1,5 +1,6 @@
 """From a stage or a test to its program."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Flag, auto
@@ -21,6 +22,7 @@ from netspec.program.passes.hoist import hoist
 from netspec.program.passes.sparse_inputs import skip_zeros
 from netspec.program.passes.transposes import transpose_once
 from netspec.program.passes.unshared_nodes import gather_errors, is_sharing_worthwhile
+from netspec.program.penalties import penalty_terms
 from netspec.program.program import Contents, Program
 from netspec.program.schedule import needed, schedule
 from netspec.program.scoring import loss_by_unit
@@ -59,6 +61,7 @@ class Task:
     counts: Array | None = None  # how many times each item counts
     noise_rows: int = 0  # moments in one run, for which noise is drawn ahead
     sample: Array | None = None  # the items of one batch, to judge the others by
+    passes_all_error: bool = False  # through constant() too
 
     @property
     def rows(self) -> float:
@@ -89,7 +92,8 @@ def compile_stage(
     tape = forward.tape
     is_unshared = Passes.UNSHARED_NODES in passes and tape.contents.prefix is None
     by_unit = (loss_by_unit(forward, layer, task.counts, is_unshared) for layer in sorted(stage.targets))
-    loss = tape.map("the loss", sum((tape.reduce("summed loss", losses, (1, 1)) for losses in by_unit), ZERO))
+    terms = itertools.chain(by_unit, penalty_terms(forward, stage, task.counts))
+    loss = tape.map("the loss", sum((tape.reduce("summed loss", losses, (1, 1)) for losses in terms), ZERO))
     forward_ops = _forward_ops(tape, task, passes)
 
     learning = task.scope.learning(stage)
@@ -138,7 +142,9 @@ def compile_probe(
 def _forward(presentation: Presentation, task: Task, passes: Passes) -> ForwardPass:
     items = task.items
     tape = Tape(Contents(items.first_moment, is_stream=not presentation.reset))
-    forward = ForwardPass(tape, task.scope, presentation, items, task.connections, task.noise_rows)
+    forward = ForwardPass(
+        tape, task.scope, presentation, items, task.connections, task.noise_rows, task.passes_all_error
+    )
     # Weights are constant within a batch, so items that begin alike pass through the same states.
     if Passes.SHARED_PREFIXES in passes and presentation.reset and not forward.noise and task.batch > 1:
         clamped = [patterns for layer, patterns in items.inputs.items() if layer in forward.activations]

@@ -150,7 +150,7 @@ class Reduce(_OfSource):
 
     def adjoint(self, operand: Buffer, error: Buffer, out: Buffer) -> Op:
         if self.kind == "max":
-            raise NotImplementedError(f"no error goes back through {self}; `formulas.functions.largest` sends it")
+            raise NotImplementedError(f"no error goes back through {self}; `formulas.reductions.largest` sends it")
         return Map(out, error)
 
     def __str__(self) -> str:

@@ -47,8 +47,10 @@ class Tape:
     def gather(self, name: str, source: Buffer, index: Index, fill: Buffer | None = None) -> Buffer:
         return self.emit(Gather(self.buffer(name, (index.rows, source.width)), source, index, fill))
 
-    def product(self, name: str, a: Buffer, b: Buffer) -> Buffer:
-        return self.emit(Product(self.buffer(name, (a.rows, b.width)), a, b))
+    def product(self, name: str, a: Buffer, b: Buffer, transpose_b: bool = False) -> Buffer:
+        width = b.rows if transpose_b else b.width
+        assert isinstance(width, int)
+        return self.emit(Product(self.buffer(name, (a.rows, width)), a, b, transpose_b=transpose_b))
 
     def reduce(self, name: str, source: Buffer, shape: Shape, kind: Literal["sum", "max"] = "sum") -> Buffer:
         return self.emit(Reduce(self.buffer(name, shape), source, kind))

@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 
 from netspec.formulas.expression import ZERO, Expr, Symbol, parts, sqrt, where
-from netspec.formulas.functions import clip
+from netspec.formulas.functions import clip, maximum
 from netspec.formulas.optimizers import OPTIMIZERS, needs
-from netspec.graph.network import Link
 from netspec.program.forward import ForwardPass
 from netspec.program.ops import Buffer
-from netspec.spec.optimizer import Optimizer
+from netspec.spec.links import Link
+from netspec.spec.optimizer import Clip, Optimizer
 
 
 class Update:
@@ -33,10 +33,12 @@ class Update:
             if name in gradients
         }
         self._gradients = {name: self._masked(name, gradient) for name, gradient in gradients.items()}
+        if optimizer.clip:
+            self._gradients = self._clipped(optimizer.clip, [link.name for link in learning])
         self.state_names, shared = self._least_state(optimizer)
         shared |= {"rate": self.rate, "update": self.number}
         if "norm" in needs(self.rule):
-            shared["norm"] = self._norm()
+            shared["norm"] = self._norm(self._gradients)
         previous_loss = self.tape.buffer("the previous loss", (1, 1))
         for link in learning:
             self._change(link, shared | {"loss": loss, "previous_loss": previous_loss})
@@ -62,10 +64,18 @@ class Update:
     def _masked(self, name: str, value: Expr) -> Expr:
         return where(self._present[name] > 0, value, 0) if name in self._present else value
 
-    def _norm(self) -> Buffer:
+    def _clipped(self, bound: Clip, learning: list[str]) -> dict[str, Expr]:
+        limit = self.tape.number("the gradient's bound", bound.norm or bound.value or 0)
+        if bound.value:
+            return {name: clip(g, -limit, limit) for name, g in self._gradients.items()}
+        norm = self._norm({name: self._gradients[name] for name in learning})
+        factor = self.tape.map("the gradient's factor", limit / maximum(norm, limit))
+        return {name: g * factor for name, g in self._gradients.items()}
+
+    def _norm(self, gradients: Mapping[str, Expr]) -> Buffer:
         squares = [
             self.tape.reduce("sum of squares", self.tape.map("squares", g * g, self.weights[name].shape), (1, 1))
-            for name, g in self._gradients.items()
+            for name, g in gradients.items()
         ]
         return self.tape.map("norm", sqrt(sum(squares, ZERO)))
 
@@ -74,6 +84,10 @@ class Update:
         state = {key: tape.buffer(f"{key} of {link.name}", link.shape) for key in self.state_names}
         self.state += state.values()
         known = {"w": w, "g": self._gradients[link.name], **state, **shared}
+        if link.weights.rate_scale is not None:
+            known["rate"] = self.rate * tape.number(f"rate scale of {link.name}", link.weights.rate_scale)
+        if link.weights.weight_decay is not None:
+            known["weight_decay"] = tape.number(f"weight decay of {link.name}", link.weights.weight_decay)
         unread = dict.fromkeys(self._all_state, ZERO)  # state that the rule, with these parameters, never looks at
         new = self.rule(**{name: (unread | known)[name] for name in needs(self.rule)})
         moved = w + new["step"]

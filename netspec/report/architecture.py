@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Rectangle
 
-from netspec.graph.network import Link, Network
+from netspec.graph.network import Network
 from netspec.report.style import Drawing, legend_beside
+from netspec.spec.links import Link
 from netspec.spec.model import Spec
 from netspec.spec.network import BIAS
 
@@ -32,10 +33,15 @@ def architecture_drawing(spec: Spec, network: Network) -> Drawing:
     axes.set_axis_off()
     key: dict[str, Any] = _draw_levels(axes, network, boxes)
     patches = {name: _draw_layer(axes, network, name, box) for name, box in boxes.items()}
-    for link in (link for link in network.links if link.source != BIAS):
-        stages = [name for name, stage in spec.stages.items() if {link.name, link.target} & set(stage.freeze)]
+    projections = {link.declared: link for link in network.links if link.source != BIAS}  # one arrow for all its nets
+    for link in projections.values():
+        stages = [name for name, stage in spec.stages.items() if link.stored.name in network.frozen_in(stage)]
         frozen = (
-            "frozen" if link.weights.frozen else f"frozen in {', '.join(stages)}" if stages and link.is_weighted else ""
+            "frozen"
+            if link.stored.weights.frozen
+            else f"frozen in {', '.join(stages)}"
+            if stages and link.is_weighted
+            else ""
         )
         _draw_link(axes, link, boxes, patches, frozen)
         marker = "o" if link.kind == "inhibitory" else ">"
@@ -45,8 +51,8 @@ def architecture_drawing(spec: Spec, network: Network) -> Drawing:
         if frozen:
             key[frozen] = Line2D([], [], color="#555555", linestyle=":")
     legend_beside(axes, key)
-    delayed = [link.name for link in network.weighted.values() if link.delay]
-    everywhere = len(delayed) == sum(link.source != BIAS for link in network.weighted.values())
+    delayed = [name for name, link in projections.items() if link.is_weighted and link.delay]
+    everywhere = len(delayed) == sum(link.is_weighted for link in projections.values())
     delays = f" One tick late: {'every projection' if everywhere else ', '.join(delayed)}." if delayed else ""
     return Drawing(
         "architecture", f"The architecture, with each layer's number of units. Biases are not drawn.{delays}", figure

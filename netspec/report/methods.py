@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from netspec.analysis.judging import ClaimSummary
 from netspec.formulas.measures import MEASURES
-from netspec.graph.network import Link, Network
+from netspec.graph.network import Network
 from netspec.report.analysis_text import analysis_sentences
 from netspec.spec.data import Binding, FromColumn
+from netspec.spec.links import Link
 from netspec.spec.measure import Measure
-from netspec.spec.network import BIAS, Density, Layer
+from netspec.spec.network import BIAS, Layer
 from netspec.spec.procedure import START, Presentation, Stage
+from netspec.spec.unit import Parameter
+from netspec.spec.weights import Density, Weights
 from netspec.training.engine import BACKENDS
 from netspec.training.plan import Plan, StagePlan
 from netspec.words import joined, plural
@@ -41,6 +44,18 @@ def activation_phrase(layer: Layer) -> str:
     return ", ".join(
         [activation.kind or f"f(x) = {activation.formula}", *(f"{name} {value:g}" for name, value in numbers.items())]
     )
+
+
+def parameter_phrase(value: Parameter) -> str:
+    if isinstance(value, Weights):
+        return "is fixed for each unit" if value.frozen else "is learned for each unit"
+    if isinstance(value, str):
+        return f"is {value}, unit by unit"
+    return "is listed for each unit" if isinstance(value, list) else f"= {value:g}"
+
+
+def borrowing_phrase(link: Link) -> str:
+    return f"the weights of {link.stored.name}{', transposed' if link.is_transposed else ''}"
 
 
 def init_phrase(link: Link) -> str:
@@ -78,17 +93,34 @@ def _layers(network: Network) -> Iterator[str]:
     layers = network.layers
     sizes = (f"{name} ({plural(layer.size, 'unit')})" for name, layer in layers.items())
     yield f"The network had {plural(len(layers), 'layer')}: {joined(sizes)}."
-    computed = {name: layer for name, layer in layers.items() if network.role(name) == "computed"}
+    computed = {name: layer for name, layer in layers.items() if network.role(name) == "computed" and not layer.unit}
     for phrase, names in _grouped((activation_phrase(layer), name) for name, layer in computed.items()).items():
         yield f"The activation function of {joined(names)} was {phrase}."
     for phrase, names in _grouped(
         (_integration(network, name), name) for name, layer in computed.items() if layer.dt < 1
     ).items():
         yield f"The units of {joined(names)} integrated {phrase}."
+    for phrase, names in _grouped((_unit(network, name), name) for name in layers if layers[name].unit).items():
+        yield f"The units of {joined(names)} followed {phrase}."
     for link in network.links:
         if not link.is_weighted:
-            start = network.initial(link.target)
-            yield f"The layer {link.target} held the previous state of {link.source}, and began at {start:g}."
+            start, source = network.initial(link.target), link.name.partition(" -> ")[0]
+            yield f"The layer {link.target} held the previous state of {source}, and began at {start:g}."
+
+
+def _unit(network: Network, name: str) -> str:
+    unit, kind = network.unit(name), network.layers[name].unit
+    equations = "; ".join(f"{variable} = {' '.join(text.split())}" for variable, text in unit.equations.items())
+    starts = unit.state | {"y": network.initial(name)}
+    given = [
+        *([f"net input arrives as {joined(unit.net_names)}"] if unit.net_names else []),
+        *(f"{key} {parameter_phrase(value)}" for key, value in network.parameters(name).items()),
+        *(
+            f"{key} starts at {start if isinstance(start, str) else format(start, 'g')}"
+            for key, start in starts.items()
+        ),
+    ]
+    return f"the equations{f' of {kind}' if isinstance(kind, str) else ''} ({equations}), where {joined(given)}"
 
 
 def _integration(network: Network, name: str) -> str:
@@ -111,20 +143,25 @@ def _links(network: Network) -> Iterator[str]:
             "delayed by one tick" * link.delay,
             bounds,
             "frozen" * link.weights.frozen,
+            "" if link.weights.rate_scale is None else f"learning at {link.weights.rate_scale:g} times the rate",
+            "" if link.weights.weight_decay is None else f"weight decay {link.weights.weight_decay:g}",
         ]
         return ", ".join(filter(None, listed[1:] if link.source == BIAS else listed))
 
-    for is_bias, opening in ((False, "The projections were"), (True, "There were biases on")):
-        links = [link for link in network.weighted.values() if (link.source == BIAS) == is_bias]
-        groups = _grouped(
-            (
-                "; ".join(filter(None, [traits(link), f"starting {init_phrase(link)}"])),
-                link.target if is_bias else link.name,
-            )
-            for link in links
-        )
-        if groups:
-            yield f"{opening} {'; '.join(f'{joined(names)} ({phrase})' for phrase, names in groups.items())}."
+    def phrase(link: Link) -> str:
+        weights = borrowing_phrase(link) if link.owner else f"starting {init_phrase(link)}"
+        return "; ".join(filter(None, [traits(link), weights]))
+
+    weighted = [link for link in network.links if link.is_weighted]
+    for opening, named in {
+        "The projections were": [(link, link.name) for link in weighted if link.source != BIAS],
+        "There were biases on": [
+            (link, link.name.partition(" -> ")[2]) for link in weighted if link.source == BIAS and not link.parameter
+        ],
+        "Each unit had its own": [(link, link.name) for link in weighted if link.parameter],
+    }.items():
+        if groups := _grouped((phrase(link), name) for link, name in named):
+            yield f"{opening} {'; '.join(f'{joined(names)} ({text})' for text, names in groups.items())}."
 
 
 def _codes(plan: Plan) -> Iterator[str]:
@@ -156,6 +193,8 @@ def _bindings(bindings: dict[str, Binding]) -> str:
             source
             + f", coded by {binding.code}" * bool(binding.code)
             + f", {plural(binding.ahead, 'event')} ahead" * bool(binding.ahead)
+            + (", on ticks {} to {} of each event".format(*binding.during) if binding.during else "")
+            + "".join(f", where {key} was {' or '.join(values)}" for key, values in binding.where.items())
         )
 
     return joined(f"{layer} ({phrase(binding)})" for layer, binding in bindings.items()) or "no layer"
@@ -190,7 +229,8 @@ def _stage(network: Network, plan: StagePlan) -> Iterator[str]:
     yield f"Input was clamped on {_bindings(stage.inputs)}, and targets were given to {_bindings(stage.targets)}."
     yield from _presentation(stage)
     losses = [
-        f"{_LOSSES[kind]} on {layer}" + f" (times {scale:g})" * (scale != 1)
+        f"{_LOSSES[kind]} on {layer}"
+        + ("" if scale == 1 else f" (times {scale if isinstance(scale, str) else format(scale, 'g')})")
         for layer in stage.targets
         for kind, scale in [network.loss(stage, layer)]
     ]
@@ -200,7 +240,11 @@ def _stage(network: Network, plan: StagePlan) -> Iterator[str]:
         if radius
     ]
     yield f"The loss was {joined(losses)}, summed over items and ticks{''.join(radii)}."
-    if any(link.delay for link in plan.scope.links) or any(network.layers[name].dt < 1 for name in plan.scope.layers):
+    for name, formula in stage.penalties.items():
+        over = "units, ticks and items" if name in network.layers else "weights, once in each update"
+        yield f"A penalty on {name} added {formula}, summed over {over}."
+    formulas = [formula for name in plan.scope.layers for formula in network.unit(name).formulas.values()]
+    if any(link.delay for link in plan.scope.links) or any(formula.previous_names for formula in formulas):
         reach = "through the whole item" if stage.bptt == "full" else f"for {plural(stage.bptt, 'tick')}"
         yield "No error was propagated back in time." if stage.bptt == 0 else f"Error was propagated back {reach}."
     if stage.force:
@@ -215,6 +259,9 @@ def _stage(network: Network, plan: StagePlan) -> Iterator[str]:
         optimizer.kind, optimizer.variant if optimizer.kind == "rprop" else optimizer.kind.replace("_", "-")
     )
     yield f"Weights changed by {rule} ({', '.join(numbers)})."
+    if clip := optimizer.clip:
+        bound = f"a length of {clip.norm:g}" if clip.norm else f"plus or minus {clip.value:g} for each weight"
+        yield f"The gradient was first clipped to {bound}."
     if schedule := optimizer.schedule:
         period = plural(schedule.period(plan.order.updates), "update")
         yield f"The rate was multiplied by {schedule.factor:g} every {period}."

@@ -17,6 +17,7 @@ from netspec.spec.fields import (
     Model,
     Number,
     OneOrMore,
+    Pair,
     Proportion,
     Whole,
     Word,
@@ -178,6 +179,10 @@ class Binding(Model):
     """As a target, the word so many events later."""
     only_active: Flag = False
     """As a target, scores only the units that are on. It asks how well one fact is known."""
+    during: Maybe[Pair[Count]] = None
+    """[first, last], in ticks of each event. Outside them there is no clamp, or no target."""
+    where: Where = Field(default_factory=dict)
+    """Columns, each with a value or a list of them. Other rows have no clamp, or no target."""
 
     @property
     def column_names(self) -> list[str]:
@@ -193,6 +198,8 @@ class Binding(Model):
 
     def check(self) -> None:
         self.one_of("column", "columns", "constant")
+        if self.during and self.during[0] > self.during[1]:
+            reject("`during` is [first, last], in ticks from 1.", self.place("during"))
         if self.columns == []:
             reject("the list of columns is empty.", self.place("columns"))
         if self.ahead and self.as_ != "events":

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from netspec.errors import InputError, unknown
 from netspec.spec.merging import COMPUTED_LAYER_FIELDS, computed_layers, means_removal
+from netspec.spec.network import Projection
+from netspec.spec.procedure import Damage
 from netspec.spec.shorthands import expand, tidy_arrow
 from netspec.spec.tree import Map, Node, Text, clone, place
 
@@ -28,7 +30,7 @@ def drop_value(document: Map, path: str) -> None:
 
 
 def _matches(document: Map, path: str, must_exist: bool) -> list[tuple[Map, str]]:
-    keys = [str(tidy_arrow(key.strip())) for key in path.split(".")]
+    keys = [key.strip() for key in path.split(".")]
     if keys[0] in ("variants", "extends"):
         raise InputError(f'"{keys[0]}" cannot be changed by path: it has been applied by then.', place(path))
     walk = _Walk(document, path, must_exist)
@@ -46,9 +48,9 @@ class _Walk:
         self.past_wildcard = False
 
     def follow(self, parent: Map, keys: list[str], walked: tuple[str, ...]) -> Iterator[tuple[Map, str]]:
-        if len(walked) == 3 and walked[-1] in _COLUMN_MAPPINGS:
+        if len(walked) in (3, 5) and walked[-1] in _COLUMN_MAPPINGS:  # of a table, or of a binding
             keys = [".".join(keys)]
-        key, rest = keys[0], keys[1:]
+        key, *rest = keys = self._with_dotted_key(parent, keys, walked)
         if key == "*":
             self.past_wildcard = True
             for name in self._wildcard_keys(parent, walked, rest):
@@ -59,6 +61,18 @@ class _Walk:
             yield from self.follow(inner, rest, (*walked, key))
         elif not self.past_wildcard:
             raise InputError(f'"{self.path}": {self._dead_end(parent, keys, walked)}', place(self.path))
+
+    def _with_dotted_key(self, parent: Map, keys: list[str], walked: tuple[str, ...]) -> list[str]:
+        """Join the first parts of a path into the longest key that exists, as a projection's name may hold dots."""
+        joined = [str(tidy_arrow(".".join(keys[: count + 1]))) for count in range(len(keys))]
+        arrow = next((count for count, key in enumerate(joined) if " -> " in key), len(keys))
+        is_of_weights = walked[-1:] in (("projections",), ("lesion",), ("penalties",))
+        if is_of_weights and arrow == len(keys) - 2 and keys[-1] not in (*Projection.keys(Map()), *Damage.keys(Map())):
+            return joined[-1:]  # what follows the arrow is no setting, so it is a net, perhaps of a new projection
+        count = max((count for count, key in enumerate(joined) if key in parent), default=0)
+        if is_of_weights and count < arrow < len(keys):
+            count = arrow
+        return [joined[count], *keys[count + 1 :]]
 
     def _wildcard_keys(self, parent: Map, walked: tuple[str, ...], rest: list[str]) -> list[str]:
         if walked == ("projections",):

@@ -3,7 +3,7 @@
 from netspec.errors import InputError, unknown
 from netspec.formulas.optimizers import OPTIMIZERS
 from netspec.spec.fields import Model, as_list, described
-from netspec.spec.network import NET_FIELDS, Layer, Projection, ends
+from netspec.spec.network import NET_FIELDS, OWNERS_FIELDS, SHORT_FORM_FIELDS, Layer, Projection, ends
 from netspec.spec.optimizer import Optimizer
 from netspec.spec.procedure import START, Stage, Test
 from netspec.spec.shorthands import is_single_loss
@@ -11,9 +11,10 @@ from netspec.spec.tree import List, Map, Node, Text, clone, is_null, place
 
 Path = tuple[str, ...]
 
+_UNIT_FIELDS = ("unit", "parameters")
 # The fields of a layer that only mean something if it computes its activation from weights.
-COMPUTED_LAYER_FIELDS = ("activation", "flat_spot", "bias", "dt", "integrate", *NET_FIELDS)
-_NAMED_SECTIONS = ("layers", "projections", "data", "codes", "stages", "tests", "claims", "variants")
+COMPUTED_LAYER_FIELDS = ("bias", *_UNIT_FIELDS, *SHORT_FORM_FIELDS)
+_NAMED_SECTIONS = ("units", "layers", "projections", "data", "codes", "stages", "tests", "claims", "variants")
 DEFAULT_MODELS: dict[str, type[Model]] = {"layer": Layer, "projection": Projection, "stage": Stage, "test": Test}
 
 
@@ -66,7 +67,7 @@ def _replaces_whole(under: Map, over: Map, path: Path) -> bool:
     match path:
         case ("data" | "codes", _) | ("variants", _, "set", _):
             return True
-        case (_, _, *_, "inputs" | "targets" | "init") | (_, _, "lesion", _):
+        case (_, _, *_, "inputs" | "targets" | "init" | "clip") | (_, _, "lesion", _):
             return True
         case (_, _, "activation") if "formula" in under or "formula" in over:
             return "kind" in over or over.get("formula", under.get("formula")) != under.get("formula")
@@ -77,10 +78,11 @@ def _replaces_whole(under: Map, over: Map, path: Path) -> bool:
 
 
 def computed_layers(document: Map) -> set[str]:
-    """Return the layers that weights lead to: neither input layers nor copies."""
+    """Return the layers that weights lead to, or that have equations: neither input layers nor copies."""
     projections = document.section("projections").entries()
     copies = {ends(name)[1] for name, projection in projections if projection.get("kind") == "copy"}
-    return {ends(name)[1] for name, _ in projections} - copies
+    with_units = {name for name, layer in document.section("layers").entries() if not is_null(layer.get("unit"))}
+    return ({ends(name)[1] for name, _ in projections} | with_units) - copies
 
 
 def apply_defaults(document: Map) -> None:
@@ -91,7 +93,9 @@ def apply_defaults(document: Map) -> None:
     projections = document.section("projections")
     for name, projection in projections.entries():
         if projection.get("kind") != "copy":
-            projections[name] = _merge_keys(defaults.section("projection"), projection, ("projections", name))
+            is_borrowed = not all(is_null(projection.get(key)) for key in ("tied", "shared"))
+            default = _without(defaults.section("projection"), OWNERS_FIELDS if is_borrowed else ())
+            projections[name] = _merge_keys(default, projection, ("projections", name))
     for section, kind in (("stages", "stage"), ("tests", "test")):
         procedures = document.section(section)
         for name, procedure in procedures.entries():
@@ -126,7 +130,7 @@ def _fill_layers(document: Map, defaults: Map) -> None:
                 _without(defaults.section("layer"), COMPUTED_LAYER_FIELDS), own, ("layers", name)
             )
             continue
-        layers[name] = layer = _merge_keys(defaults.section("layer"), own, ("layers", name))
+        layers[name] = layer = _merge_keys(_fitting(defaults.section("layer"), own), own, ("layers", name))
         if layer.section("activation").get("kind") == "softmax" and "flat_spot" not in own:
             layer.pop("flat_spot", None)
         if layer.get("integrate") != "input":
@@ -134,6 +138,15 @@ def _fill_layers(document: Map, defaults: Map) -> None:
         bias = layer.setdefault("bias", Map(at=own.at))
         if isinstance(bias, Map) and "init" in defaults.section("projection"):
             bias.setdefault("init", clone(defaults.section("projection")["init"]))
+
+
+def _fitting(default: Map, own: Map) -> Map:
+    """Return the defaults without those that describe another kind of unit than the layer's own."""
+    unit = own.get("unit", None if any(key in own for key in SHORT_FORM_FIELDS) else default.get("unit"))
+    if is_null(unit):
+        return _without(default, _UNIT_FIELDS)
+    is_another = unit != default.get("unit", unit)
+    return _without(default, SHORT_FORM_FIELDS + (_UNIT_FIELDS if is_another else ()))
 
 
 def _size_copies(document: Map) -> None:

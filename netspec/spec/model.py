@@ -1,16 +1,18 @@
 """The model of a whole spec."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator, PrivateAttr
 
 from netspec.spec.claims import Claim
 from netspec.spec.data import CodeSpec, TableSpec
 from netspec.spec.fields import ByName, ByWord, Cell, Maybe, Model, Name, OneOrMore, Whole, Word, read_word, reject
-from netspec.spec.network import Layer, Projection
+from netspec.spec.library import library_units, short_forms
+from netspec.spec.network import Layer, Projection, ends
 from netspec.spec.procedure import START, Stage, Test
 from netspec.spec.tree import Map, Node, place
+from netspec.spec.unit import OUTPUT, Parameter, Unit
 
 FORMAT_VERSION = 1
 BASE = "base"
@@ -60,6 +62,8 @@ class Spec(Model):
     """Names the run folder and the report."""
     description: Maybe[Word] = None
     """A few sentences for the report and for `netspec list`."""
+    units: ByName[Unit] = Field(default_factory=dict)
+    """Kinds of unit, by name, for layers to use."""
     layers: ByName[Layer]
     """The layers, by name."""
     projections: ByWord[Projection]
@@ -84,6 +88,28 @@ class Spec(Model):
     @property
     def variant(self) -> str:
         return self._origin.variant
+
+    def unit_of(self, name: str) -> Unit:
+        """Return the equations that a layer follows, if it computes its activation."""
+        layer = self.layers[name]
+        if layer.unit is None:
+            return short_forms()[layer.short_form]
+        if isinstance(layer.unit, Unit):
+            return layer.unit
+        return self.units.get(layer.unit) or library_units()[layer.unit]
+
+    def role_of(self, name: str) -> Literal["input", "copy", "computed"]:
+        kinds = [projection.kind for key, projection in self.projections.items() if ends(key)[1] == name]
+        if "copy" in kinds:
+            return "copy"
+        return "computed" if kinds or self.layers[name].unit else "input"
+
+    def variables_of(self, name: str) -> list[str]:
+        return self.unit_of(name).variables if self.role_of(name) == "computed" else [OUTPUT]
+
+    def parameters_of(self, name: str) -> dict[str, Parameter]:
+        layer = self.layers[name]
+        return self.unit_of(name).parameters | layer.parameters if layer.unit else {}
 
     def sources_of(self, table: str) -> list[TableSpec]:
         """Return a table's spec, and those of all the tables that it is made from."""

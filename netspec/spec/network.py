@@ -3,23 +3,21 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainValidator
 
 from netspec.errors import InputError
-from netspec.formulas.activations import ACTIVATIONS, ActivationFunction
-from netspec.formulas.parser import FUNCTIONS, check_defined, parse_activation
+from netspec.formulas.activations import ACTIVATIONS, ActivationFunction, check_defined, parse_activation
+from netspec.formulas.parser import FUNCTIONS
 from netspec.spec.fields import (
+    ByName,
     Count,
-    FilePath,
     Flag,
     Maybe,
     Model,
     NonNegative,
     Number,
-    Pair,
     Parameterised,
     Positive,
-    Proportion,
     Whole,
     Word,
     choice,
@@ -28,9 +26,13 @@ from netspec.spec.fields import (
     word_or,
 )
 from netspec.spec.tree import Map, Text, place
+from netspec.spec.unit import Parameter, Unit, name_or_unit
+from netspec.spec.weights import Density, Weights
 
 BIAS = "bias"
 NET_FIELDS = ("initial_net", "clamp_holds_net")  # of a layer that integrates its input
+SHORT_FORM_FIELDS = ("activation", "flat_spot", "dt", "integrate", *NET_FIELDS)  # which `unit` replaces
+OWNERS_FIELDS = ("pattern", *Weights.keys(Map()))  # which a tied or shared projection takes from its owner
 SIGN_BOUNDS = {"excitatory": (0.0, math.inf), "inhibitory": (-math.inf, 0.0)}
 
 
@@ -39,8 +41,15 @@ def projection_name(source: str, target: str) -> str:
 
 
 def ends(name: str) -> tuple[str, str]:
+    """Return the two layers that a projection joins."""
     source, _, target = name.partition(" -> ")
-    return source, target
+    return source.partition(".")[0], target.partition(".")[0]
+
+
+def ports(name: str) -> tuple[str | None, str | None]:
+    """Return the variable that a projection sends and the net that it ends on, where its name gives them."""
+    sent, net = (end.partition(".")[2] if "." in end else None for end in name.split(" -> "))
+    return sent, net
 
 
 class Activation(Parameterised):
@@ -56,7 +65,8 @@ class Activation(Parameterised):
     @classmethod
     def keys(cls, source: Map) -> list[str]:
         if "formula" in source:
-            own = [key for key in source if key.isidentifier() and key != "x" and key not in FUNCTIONS]
+            taken = {"x", *(name for name, _ in FUNCTIONS)}
+            own = [key for key in source if key.isidentifier() and key not in taken]
         elif "kind" in source:
             own = list(ACTIVATIONS[read_choice(source["kind"], "activation", ACTIVATIONS)].parameters)
         else:
@@ -90,85 +100,6 @@ class Activation(Parameterised):
         return self.function.range(self.parameters)
 
 
-class Init(Model):
-    """How weights start. Give one key."""
-
-    range: Maybe[NonNegative] = None
-    """Uniform on the part of [-r, r] that is inside the bounds."""
-    uniform: Maybe[Pair[Number]] = None
-    """Uniform between two numbers."""
-    normal: Maybe[Pair[Number]] = None
-    """Normal, as [mean, sd]."""
-    constant: Maybe[Number] = None
-    """The same number for all."""
-    values: Maybe[list[list[Number]]] = None
-    """The weights themselves, a row per sending unit."""
-    file: Maybe[FilePath] = None
-    """A `.safetensors` file from a run, a Mesh `.weights` file, or a table of numbers with no header."""
-
-    def check(self) -> None:
-        self.one_of("range", "uniform", "normal", "constant", "values", "file")
-        if self.uniform and self.uniform[0] > self.uniform[1]:
-            reject("write the low end of `uniform` first.", self.place("uniform"))
-        if self.normal and self.normal[1] < 0:
-            reject("`normal` is [mean, sd], and an sd cannot be negative.", self.place("normal"))
-
-    def reach(self, low: float, high: float) -> tuple[float, float] | None:
-        """Return the lowest and highest weight that this can give within the bounds; a file's are not known yet."""
-        if self.range is not None:
-            inside = max(-self.range, low), min(self.range, high)
-            return inside if inside[0] <= inside[1] else (-self.range, self.range)
-        if self.normal:
-            return (-math.inf, math.inf) if self.normal[1] else (self.normal[0], self.normal[0])
-        if self.constant is not None:
-            return self.constant, self.constant
-        return self.uniform
-
-
-class Density(Model):
-    """A random sparse pattern."""
-
-    density: Proportion
-    """The share of weights that exist. Where `init` gives the weights, those that are not 0 are among them."""
-    prune: Maybe[Flag] = None
-    """True draws the pattern regardless of the weights that `init` gives, and sets the others to 0."""
-
-
-class Weights(Model):
-    """The settings of a bias, which a projection has too."""
-
-    init: Init = Field(default_factory=lambda: Init.model_validate(Map([("range", Text("0.1"))])))
-    """How the weights start. By default, `{range: 0.1}`."""
-    frozen: Flag = False
-    """The weights never change, though error passes through them."""
-    bounds: Maybe[Pair[Maybe[Number]]] = None
-    """[low, high]; either may be null. Weights are clipped to them after each update."""
-
-    @property
-    def sign_bounds(self) -> tuple[float, float]:
-        return -math.inf, math.inf
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        """Return the bounds in force, with infinities for open ends."""
-        low, high = self.bounds or (None, None)
-        return self.sign_bounds[0] if low is None else low, self.sign_bounds[1] if high is None else high
-
-    def check(self) -> None:
-        low, high = self.limits
-        if low < self.sign_bounds[0] or high > self.sign_bounds[1]:
-            reject("bounds may only narrow a signed projection. Use `kind: full` to opt out.", self.place("bounds"))
-        if low > high:
-            reject(f"the low bound, {low:g}, is above the high bound, {high:g}.", self.place("bounds"))
-        reach = self.init.reach(low, high)
-        if reach and (reach[0] < low or reach[1] > high):
-            reject(
-                f"this init can give weights from {reach[0]:g} to {reach[1]:g}, outside the bounds "
-                f"[{low:g}, {high:g}]. Use `uniform` with ends inside them.",
-                self.place("init"),
-            )
-
-
 class Projection(Weights):
     """Weights, or a copy, from one layer to another. Short form: the kind alone."""
 
@@ -185,16 +116,28 @@ class Projection(Weights):
     """Which weights exist. The rest stay 0."""
     delay: Whole = 0
     """0 reads the source on this tick, and 1 on the previous tick."""
+    tied: Maybe[Word] = None
+    """Another projection, whose weights this one uses, transposed."""
+    shared: Maybe[Word] = None
+    """Another projection, whose weights this one uses as they are."""
+
+    @property
+    def owner(self) -> str | None:
+        return self.tied or self.shared
 
     @property
     def sign_bounds(self) -> tuple[float, float]:
         return SIGN_BOUNDS.get(self.kind, (-math.inf, math.inf))
 
     def inapplicable(self) -> dict[str, str]:
+        if self.owner and self.kind != "copy":
+            return dict.fromkeys(OWNERS_FIELDS, f'the weights belong to "{self.owner}"')
         fields = [key for key in self.keys(Map()) if key != "kind" and self.kind == "copy"]
         return dict.fromkeys(fields, "a copy has no weights, and is always one tick late")
 
     def check(self) -> None:
+        if self.owner:
+            self.one_of("tied", "shared")
         if self.delay > 1:
             reject("a delay is 0 or 1. For a longer one, read from a chain of copies.", self.place("delay"))
         super().check()
@@ -213,12 +156,16 @@ class Layer(Model):
     """The number of units. A copy may leave it out."""
     activation: Activation = Field(default_factory=lambda: Activation.model_validate(Map([("kind", Text("logistic"))])))
     """The activation function. By default, `logistic`."""
+    unit: Maybe[Annotated[str | Unit, PlainValidator(name_or_unit)]] = None
+    """A kind of unit, by name or written out. It takes the place of `activation`, `flat_spot`, `dt` and `integrate`."""
+    parameters: ByName[Parameter] = Field(default_factory=dict)
+    """This layer's own values for its unit's parameters."""
     flat_spot: NonNegative = 0.0
     """Added to the activation's slope when error is sent back."""
     bias: Annotated[Weights | None, BeforeValidator(_read_bias)] = None  # the defaults give one where it applies
     """Whether the layer has a bias (by default it does), or the bias's own settings."""
     initial: Maybe[Number] = None
-    """The activation before the first tick. By default f(0); 0 for an input layer; its source's for a copy."""
+    """The activation before the first tick. By default f(0); 0 for an input or a `unit`; a copy's source's."""
     dt: Annotated[Positive, Field(le=1)] = 1.0
     """The share of the way that the layer moves on each tick."""
     integrate: Annotated[Literal["output", "input"], choice("way to integrate", ("output", "input"))] = "output"
@@ -235,7 +182,17 @@ class Layer(Model):
         return self.integrate == "input" and self.dt < 1
 
     def inapplicable(self) -> dict[str, str]:
-        return {} if self.integrate == "input" else dict.fromkeys(NET_FIELDS, "it needs `integrate: input`")
+        if self.unit is not None:
+            return dict.fromkeys(SHORT_FORM_FIELDS, "`unit` takes its place")
+        unfit = () if self.integrate == "input" else NET_FIELDS
+        return {"parameters": "it needs a `unit`", **dict.fromkeys(unfit, "it needs `integrate: input`")}
+
+    @property
+    def short_form(self) -> str:
+        """Return the kind of unit, among the library's short forms, that the keys other than `unit` describe."""
+        if self.integrates_input:
+            return "integrates_input_unless_clamped" if self.clamp_holds_net else "integrates_input"
+        return "integrates_output" if self.dt < 1 else "instant"
 
     def check(self) -> None:
         if self.flat_spot and self.activation.function.couples_units:

@@ -44,6 +44,18 @@ class Schedule(Model):
         return max(1, round(float(self.every[:-1]) * updates / 100))
 
 
+class Clip(Model):
+    """A bound on the gradient, before the optimiser sees it. Give one key."""
+
+    norm: Maybe[Positive] = None
+    """The gradient of all the learning weights is scaled down to this length, if it is longer."""
+    value: Maybe[Positive] = None
+    """Each weight's gradient is cut off at plus or minus this."""
+
+    def check(self) -> None:
+        self.one_of("norm", "value")
+
+
 class Optimizer(Parameterised):
     """How weights are updated. Each kind takes further numbers of its own."""
 
@@ -53,6 +65,8 @@ class Optimizer(Parameterised):
     """The learning rate; for `rprop`, the first step size."""
     schedule: Maybe[Schedule] = None
     """Changes the rate as the stage goes on."""
+    clip: Maybe[Clip] = None
+    """Bounds the gradient first."""
     count_frozen: Flag = False
     """For `bounded`: frozen weights' gradients count in the norm, as in Mesh."""
     variant: Annotated[str, choice("variant of rprop", OPTIMIZERS["rprop"].variants)] = "rprop+"

@@ -1,12 +1,15 @@
 """The models of stages and tests: what is presented to a network, and what is learned or measured."""
 
+import re
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter
 
 from netspec.arrays import Array
+from netspec.errors import InputError
 from netspec.formulas.losses import LOSSES
+from netspec.formulas.parser import parse_formula
 from netspec.spec.data import Binding, FromColumn, whole_or_column
 from netspec.spec.fields import (
     ByName,
@@ -23,13 +26,15 @@ from netspec.spec.fields import (
     Word,
     at_least,
     choice,
+    read_number,
     reject,
     word_or,
 )
 from netspec.spec.measure import Measure
 from netspec.spec.optimizer import Optimizer
 from netspec.spec.shorthands import is_single_loss
-from netspec.spec.tree import Map
+from netspec.spec.tree import Map, Text, is_null
+from netspec.words import NUMBER
 
 START = "start"
 
@@ -38,13 +43,26 @@ Ticks = Annotated[int | FromColumn, PlainValidator(whole_or_column(1))]
 Grace = Annotated[int | FromColumn, PlainValidator(whole_or_column(0))]
 
 
+def _read_scale(value: Any) -> float | str:
+    if isinstance(value, Text) and not is_null(value) and not re.fullmatch(rf"{NUMBER.pattern}|[\d_,]+", value):
+        try:
+            formula = parse_formula(str(value))
+            formula.check(formula.names)
+        except InputError as error:
+            reject(error.faults[0].message)
+        return value
+    if (number := read_number(value)) < 0:
+        reject(f"must be at least 0, not {value}.")
+    return number
+
+
 class Loss(Model):
     """How a layer's error is scored. Short form: the kind alone."""
 
     kind: Maybe[Annotated[str, choice("loss", LOSSES)]] = None  # the layer's activation decides
     """By default `cross_entropy`, or `divergence` on a softmax layer."""
-    scale: NonNegative = 1.0
-    """Multiplies the loss and its gradient."""
+    scale: Annotated[float | str, PlainValidator(_read_scale)] = 1.0
+    """Multiplies the loss and its gradient: a number, or a formula in numeric columns, `tick`, `event` and `ticks`."""
 
 
 _LOSS_BY_LAYER = TypeAdapter(ByWord[Loss], config=ConfigDict(defer_build=True))
@@ -120,6 +138,8 @@ class Stage(Presentation):
     """The layers to score, each with its binding."""
     force: OneOrMore[Word] = Field(default_factory=list)
     """Target layers whose readers see the target, and send no error back."""
+    penalties: ByWord[Word] = Field(default_factory=dict)
+    """Formulas to add to the loss: for a layer, in its variables; for a projection, in `w`."""
     bptt: Annotated[int | Literal["full"], word_or(("full",), at_least(0), "a number of ticks")] = "full"
     """How many ticks back each tick's error travels. Required if the stage runs a copy."""
     freeze: OneOrMore[Word] = Field(default_factory=list)
@@ -198,6 +218,8 @@ class Test(Presentation):
         losses = {}
         for layer in self.targets:
             own, staged = self.loss_of(layer), stage.loss_of(layer)
+            if staged and isinstance(staged.scale, str):  # it weights the stage's own items, and says nothing of these
+                staged = staged.model_copy(update={"scale": 1.0})
             if own and staged and own.kind is None:  # only its scale is the test's own
                 own = own.model_copy(update={"kind": staged.kind})
             if loss := own or staged:

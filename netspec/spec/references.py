@@ -2,23 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 
-from netspec.errors import Fault, unknown
+from netspec.errors import Fault, InputError, unknown
 from netspec.formulas.measures import MEASURES
+from netspec.formulas.parser import parse_formula
 from netspec.spec.claims import Claim
+from netspec.spec.library import library_units
+from netspec.spec.links import links_of
 from netspec.spec.model import Spec
-from netspec.spec.network import BIAS, ends, projection_name
+from netspec.spec.network import BIAS, ends, ports
 from netspec.spec.procedure import START, Presentation, Stage, Test
 from netspec.spec.tree import place
+from netspec.spec.unit import check_formula
 
 
 def dangling_references(spec: Spec) -> Iterator[Fault]:
-    for name in spec.projections:
-        for end in ends(name):
-            if end == BIAS:
-                message = f"a bias is set on its layer, as layers.{ends(name)[1]}.bias."
-                yield Fault(f'projection "{name}": {message}', place(name))
-            else:
-                yield from _among(f'projection "{name}"', "layer", end, spec.layers, name)
+    if faults := [*_units(spec)] or [*_projections(spec)]:
+        yield from faults
+        return  # the names of weights follow from these
     for name, table in spec.data.items():
         for parent in table.parents:
             yield from _among(f'table "{name}"', "table", parent, spec.data)
@@ -37,9 +37,50 @@ def dangling_references(spec: Spec) -> Iterator[Fault]:
         yield from _claim(spec, f'claim "{name}"', claim)
 
 
-def weighted_projections(spec: Spec) -> list[str]:
-    biases = [projection_name(BIAS, name) for name, layer in spec.layers.items() if layer.bias]
-    return [*(name for name, projection in spec.projections.items() if projection.kind != "copy"), *biases]
+def _units(spec: Spec) -> Iterator[Fault]:
+    for name, layer in spec.layers.items():
+        subject = f'layer "{name}"'
+        if layer.unit is None:
+            continue
+        if isinstance(layer.unit, str) and layer.unit not in spec.units and layer.unit not in library_units():
+            yield from _among(subject, "kind of unit", layer.unit, [*spec.units, *library_units()])
+            continue
+        for key in layer.parameters:
+            yield from _among(subject, "parameter of its unit", key, spec.unit_of(name).parameters)
+        for key, value in spec.parameters_of(name).items():
+            if isinstance(value, str):
+                yield from _among(subject, "table", value.partition(".")[0], spec.data, value)
+            elif isinstance(value, list) and len(value) != layer.size:
+                message = f'"{key}" needs a value for each of its {layer.size:,} units, and lists {len(value):,}.'
+                yield Fault(f"{subject}: {message}", place(key))
+
+
+def _projections(spec: Spec) -> Iterator[Fault]:
+    for name, projection in spec.projections.items():
+        subject, (source, target), (variable, net) = f'projection "{name}"', ends(name), ports(name)
+        if BIAS in (source, target):
+            yield Fault(f"{subject}: a bias is set on its layer, as layers.{target}.bias.", place(name))
+            continue
+        if strays := [fault for end in (source, target) for fault in _among(subject, "layer", end, spec.layers, name)]:
+            yield from strays
+            continue
+        if variable is not None:
+            yield from _among(subject, f'variable of "{source}"', variable, spec.variables_of(source), name)
+        if net is not None and projection.kind == "copy":
+            yield Fault(f"{subject}: a copy replaces a layer's activation, so it enters no net.", place(name))
+        elif net is not None:
+            yield from _among(subject, f'net of "{target}"', net, spec.unit_of(target).net_names, name)
+        elif projection.kind != "copy" and not spec.unit_of(target).nets_entered(source == target):
+            yield Fault(
+                f'{subject} has no effect, as no equation of "{target}" reads a net that it enters.', place(name)
+            )
+
+
+def _weight_names(spec: Spec) -> list[str]:
+    """Return the names of weights, each matrix's and each projection's."""
+    return list(
+        dict.fromkeys(name for link in links_of(spec) if link.is_weighted for name in (link.declared, link.name))
+    )
 
 
 def _among(subject: str, kind: str, name: str, known: Iterable[str], written: str | None = None) -> Iterator[Fault]:
@@ -56,18 +97,11 @@ def _presentation(spec: Spec, subject: str, presentation: Presentation) -> Itera
     for binding in presentation.inputs.values():
         for key in (key for key in ("ahead", "only_active") if getattr(binding, key)):
             yield Fault(f"{subject}: only a target takes `{key}`.", binding.place(key))
-    for layer in presentation.targets:
-        if layer in presentation.inputs:
-            yield Fault(
-                f'{subject}: "{layer}" is both an input and a target. To score a layer and have its readers see '
-                "the target, keep it under `targets` and list it under a stage's `force`.",
-                place(layer),
-            )
     for layer in presentation.loss if isinstance(presentation.loss, dict) else ():
         yield from _among(f"{subject}, loss", "target layer", layer, presentation.targets)
-    weighted = weighted_projections(spec)
+    weighted = _weight_names(spec)
     for layer in presentation.noise:
-        computed = dict.fromkeys(ends(name)[1] for name in weighted)
+        computed = dict.fromkeys(link.target for link in links_of(spec) if link.net)
         yield from _among(f"{subject}, noise", "layer with a net input", layer, computed)
     for name, damage in presentation.lesion.items():
         if damage.kind == "remove":
@@ -78,8 +112,7 @@ def _presentation(spec: Spec, subject: str, presentation: Presentation) -> Itera
 
 def _weights_at(spec: Spec, subject: str, name: str) -> Iterator[Fault]:
     """Check a name that stands for weights: a projection, or a layer for all that enter it."""
-    weighted = weighted_projections(spec)
-    known = [*weighted, *dict.fromkeys(ends(projection)[1] for projection in weighted)]
+    known = [*_weight_names(spec), *dict.fromkeys(link.target for link in links_of(spec) if link.is_weighted)]
     if name not in known and (name in spec.layers or name in spec.projections):
         yield Fault(f'{subject}: "{name}" matches nothing, as no weights enter there.', place(name))
     else:
@@ -92,6 +125,25 @@ def _stage(spec: Spec, subject: str, stage: Stage) -> Iterator[Fault]:
         yield from _among(f"{subject}, force", "target layer", layer, stage.targets)
     for name in stage.freeze:
         yield from _weights_at(spec, f"{subject}, freeze", name)
+    for name, text in stage.penalties.items():
+        known = [*spec.layers, *_weight_names(spec)]
+        yield from _among(f"{subject}, penalties", "layer or weighted projection", name, known)
+        if name in known and (problem := _fault_in_penalty(spec, name, text)):
+            yield Fault(f'{subject}, the penalty on "{name}": {problem}', place(text))
+
+
+def _fault_in_penalty(spec: Spec, name: str, text: str) -> str | None:
+    try:
+        formula = parse_formula(str(text))
+        if name not in spec.layers:
+            formula.check(["w"])
+            return None if formula.names else 'the formula must use "w", the weight.'
+        if spec.role_of(name) != "computed":
+            return "only a layer that computes its activation can have one."
+        check_formula(formula, [*spec.variables_of(name), *spec.parameters_of(name)])
+    except InputError as error:
+        return error.faults[0].message
+    return next(filter(None, map(spec.unit_of(name).lacks_start, formula.previous_names)), None)
 
 
 def _test(spec: Spec, subject: str, test: Test) -> Iterator[Fault]:

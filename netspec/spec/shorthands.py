@@ -32,6 +32,9 @@ def expand(document: Map) -> None:
     projections = document.section("projections")
     for name, value in projections.items():
         projections[name] = Map(at=place(name)) if is_null(value) else _wrapped(value, "kind")
+        for key, owner in projections.section(name).items():
+            if key in ("tied", "shared") and isinstance(owner, Text):
+                projections.section(name)[key] = Text(tidy_arrow(owner), owner.at)
     for layer in _with_default(document, "layers", "layer"):
         if "activation" in layer:
             layer["activation"] = _wrapped(layer["activation"], "kind")
@@ -57,6 +60,7 @@ def _expand_procedure(procedure: Map) -> None:
         for layer, loss in losses.items():
             losses[layer] = _wrapped(loss, "kind")
     _tidy_keys(procedure.section("lesion"))
+    _tidy_keys(procedure.section("penalties"))
     if isinstance(freeze := procedure.get("freeze"), Text) and not is_null(freeze):
         procedure["freeze"] = freeze = List([freeze], freeze.at)
     if isinstance(freeze, List):

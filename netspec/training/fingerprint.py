@@ -16,13 +16,23 @@ def fingerprint(plan: Plan, stage: StagePlan, connections: Connections) -> str:
         plan.seed,
         stage.name,
         written(stage.stage),
-        [(layer, network.initial(layer), written(network.layers[layer])) for layer in scope.layers],
-        [(link.name, link.delay, written(link.weights)) for link in scope.links],
+        [
+            (layer, network.initial(layer), written(network.layers[layer]), written(network.unit(layer)))
+            for layer in scope.layers
+        ],
+        [(link.name, link.delay, written(link.weights)) for link in (*scope.links, *scope.weighted)],
     ]
-    arrays = [items.events, items.ticks, items.grace, stage.order.frequencies]
+    arrays = [
+        items.events,
+        items.ticks,
+        items.grace,
+        stage.order.frequencies,
+        *items.scales.values(),
+        *items.parameters.values(),
+    ]
     for patterns in (*items.inputs.values(), *items.targets.values()):
         arrays += [patterns.vectors, patterns.of_event]
-    for name in (*scope.layers, *(link.name for link in scope.links)):
+    for name in (*scope.layers, *(link.name for link in scope.weighted)):
         arrays += [held.get(name, np.zeros(0)) for held in (connections.weights, connections.present)]
     if any(test.test.every and test.stage == stage.name for test in plan.tests):
         # Tests that run along the way are part of the result, and may involve any other part of the spec.

@@ -7,12 +7,14 @@ import numpy as np
 
 from netspec.arrays import Array
 from netspec.backends.machine import Run
+from netspec.formulas.parser import parse_formula
 from netspec.graph.network import Network
 from netspec.graph.scope import scope_of
 from netspec.program.compile import Task, compile_stage, gradient_name
 from netspec.program.forward import Connections
 from netspec.spec.model import Spec
 from netspec.spec.procedure import Stage
+from netspec.spec.unit import CONSTANT
 from netspec.streams import stream
 from netspec.training.engine import Engine
 from netspec.training.noise import Noise
@@ -38,8 +40,11 @@ class Comparison:
 
 def departures(spec: Spec, stage: Stage) -> list[str]:
     """Return the settings under which a stage deliberately follows something other than its gradient."""
+    formulas = [formula for layer in spec.layers for formula in spec.unit_of(layer).formulas.values()]
+    formulas += [parse_formula(str(text)) for text in stage.penalties.values()]
     found = {
         "flat_spot": any(layer.flat_spot for layer in spec.layers.values()),
+        "constant()": any(formula.calls(CONSTANT) for formula in formulas),
         f"bptt: {stage.bptt}": stage.bptt != "full",
         "target_radius": stage.target_radius > 0,
         "reset: false": not stage.reset,
@@ -71,7 +76,16 @@ class LossProbe:
         scored_items = np.flatnonzero(np.add.reduceat(is_scored, plan.items.first_moment[:-1]))
         self._batch = self._random.permutation(scored_items)[:_ITEMS]
         moments = int(plan.items.lengths[self._batch].sum())
-        task = Task(plan.scope, plan.items, connections, len(self._batch), plan.order.counts, moments, self._batch)
+        task = Task(
+            plan.scope,
+            plan.items,
+            connections,
+            len(self._batch),
+            plan.order.counts,
+            moments,
+            self._batch,
+            passes_all_error=True,
+        )
         self._machine = engine.load(
             *compile_stage(plan.stage, task, engine.passes, keeps_gradients=True), len(self._batch)
         )

@@ -31,7 +31,7 @@ def stuck_layers(plan: StagePlan, connections: Connections, engine: Engine) -> W
     is_scored = np.any([items.scored(layer)[moments] for layer in plan.stage.targets], axis=0)
     warnings = []
     for layer, y in by_layer.items():
-        if is_scored.sum() > 1 and plan.scope.incoming(layer) and network.role(layer) == "computed":
+        if is_scored.sum() > 1 and layer not in plan.scope.clamped and network.role(layer) == "computed":
             low, high = network.activation_range(layer)
             is_low, is_high = (y[is_scored] < low + _NEAR).all(axis=0), (y[is_scored] > high - _NEAR).all(axis=0)
             if (is_low | is_high).all():

@@ -9,16 +9,18 @@ from netspec.spec.procedure import Presentation
 from netspec.streams import stream
 
 
-def noisy_layers(presentation: Presentation, scope: Scope) -> dict[str, float]:
-    return {
-        layer: sd for layer, sd in presentation.noise.items() if sd and layer in scope.graph and scope.incoming(layer)
-    }
-
-
 class Noise:
     def __init__(self, presentation: Presentation, scope: Scope, seed: int, key: tuple[str | int, ...]) -> None:
-        self.sds = noisy_layers(presentation, scope)
-        self._streams = {layer: stream(seed, "noise", *key, layer) for layer in self.sds}
+        network = scope.network
+        noisy = {
+            network.net_name(layer, net): layer
+            for layer, sd in presentation.noise.items()
+            if sd and layer in scope.graph and layer not in scope.clamped
+            for net in network.unit(layer).net_names
+        }
+        self.sds = {net: presentation.noise[layer] for net, layer in noisy.items()}
+        self.per_moment = sum(map(network.size, noisy.values()))  # how many numbers are drawn
+        self._streams = {net: stream(seed, "noise", *key, net) for net in noisy}
 
     def draw(self, machine: Machine, moments: int) -> None:
         for layer, random in self._streams.items():

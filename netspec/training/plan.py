@@ -95,9 +95,8 @@ class Plan:
                 _refuse_outside(
                     items.targets[layer], 1, f"{kind} needs targets from 0 to 1. Use `loss: squared_error` for others"
                 )
-        for layer, patterns in (
-            items.inputs | {name: items.targets[name] for name in getattr(presentation, "force", ())}
-        ).items():
+        forced = [(name, items.targets[name]) for name in getattr(presentation, "force", ())]
+        for layer, patterns in (*items.inputs.items(), *forced):
             senders = [name for name in self.network.layers if layer in (name, self.network.original(name))]
             if signed := [link for name in senders for link in signed_links(self.network, name)]:
                 _refuse_outside(

@@ -68,6 +68,13 @@ def _keys_of_layers(plan: Plan) -> Iterator[Use]:
         for key in (key for key in COMPUTED_LAYER_FIELDS if layer.gives(key) and not harmless.get(key)):
             message = f'`{key}` has no effect on "{name}": no projection leads to it, so it holds its input as given.'
             yield layer.source[key], plan.network.role(name) != "input", message
+    for link in plan.network.weighted.values():
+        for key in (key for key in ("rate_scale", "weight_decay") if link.weights.gives(key)):
+            yield (
+                link.weights.source[key],
+                not link.weights.frozen,
+                f'`{key}` has no effect on the frozen "{link.name}".',
+            )
 
 
 def _keys_of_data(plan: Plan) -> Iterator[Use]:
@@ -101,7 +108,7 @@ def _keys_of_claims(plan: Plan) -> Iterator[Use]:
 def _keys_of_stages(plan: Plan) -> Iterator[Use]:
     for name, one in plan.stages.items():
         stage, subject = one.stage, f'stage "{name}"'
-        yield from _noise(stage, one.scope, one.items.released(), subject)
+        yield from _noise(stage, one.scope, subject)
         yield from _shares_removed(plan, stage, subject)
         for layer in stage.force:
             is_read = any(link.source == layer for link in one.scope.links)
@@ -114,9 +121,9 @@ def _keys_of_stages(plan: Plan) -> Iterator[Use]:
 def _keys_of_tests(plan: Plan) -> Iterator[Use]:
     for one in plan.tests:
         test, subject = one.test, f'test "{one.name}"'
-        yield from _noise(test, one.scope, one.items.released(), subject)
+        yield from _noise(test, one.scope, subject)
         yield from _shares_removed(plan, test, subject)
-        in_use = {*one.scope.layers, *(link.name for link in one.scope.links)}
+        in_use = {*one.scope.layers}.union(*(link.names for link in (*one.scope.links, *one.scope.weighted)))
         for name in test.lesion:
             yield name, name in in_use, f'{subject}: nothing that it measures depends on the lesioned "{name}".'
         if test.repeats > 1:
@@ -128,10 +135,10 @@ def _keys_of_tests(plan: Plan) -> Iterator[Use]:
             )
 
 
-def _noise(presentation: Presentation, scope: Scope, released: Sequence[str], subject: str) -> Iterator[Use]:
+def _noise(presentation: Presentation, scope: Scope, subject: str) -> Iterator[Use]:
     for layer in (layer for layer, sd in presentation.noise.items() if sd):
         if layer in presentation.inputs:
-            yield layer, layer in released, f'noise has no effect on "{layer}" while it is clamped.'
+            yield layer, layer not in scope.clamped, f'noise has no effect on "{layer}" while it is clamped.'
         else:
             yield (
                 layer,
@@ -144,7 +151,7 @@ def _shares_removed(plan: Plan, presentation: Presentation, subject: str) -> Ite
     network = plan.network
     for name, damage in presentation.lesion.items():
         for share in (share for share in damage.remove if share):
-            count = network.size(name) if name in network.layers else int(np.prod(network.weighted[name].shape))
+            count = network.size(name) if name in network.layers else int(np.prod(network.weights_at(name)[0].shape))
             if round(share * count) == 0:
                 yield damage.source, False, f'{subject}: {share:g} of the {count:,} in "{name}" rounds to none.'
 

@@ -30,8 +30,7 @@ class Trainer:
         self.has_stopped_early = False
         self._noise = Noise(plan.stage, plan.scope, seed, ("stage", plan.name))
         batch, moments = plan.order.batch, plan.order.batch * int(plan.items.lengths.max())
-        noisy_units = sum(map(plan.scope.network.size, self._noise.sds))
-        self._most_at_once = max(1, _NUMBERS_AHEAD // max(batch, moments * noisy_units))
+        self._most_at_once = max(1, _NUMBERS_AHEAD // max(batch, moments * self._noise.per_moment))
         noise_rows, sample = self._most_at_once * moments, plan.order.batches(0, 1)[0]
         task = Task(plan.scope, plan.items, connections, batch, plan.order.counts, noise_rows, sample)
         program, contents = compile_stage(plan.stage, task, engine.passes, keeps_gradients)

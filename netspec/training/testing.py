@@ -96,9 +96,8 @@ class Tester:
         machine = self._machine
         for name in machine.program.state:
             machine.write(name, machine.contents.values[name])
-        for link in plan.scope.links:
-            if link.is_weighted:
-                machine.write(link.name, connections.weights[link.name])
+        for link in plan.scope.weighted:
+            machine.write(link.name, connections.weights[link.name])
         return machine
 
 

@@ -8,10 +8,11 @@ from numpy.typing import DTypeLike
 from netspec.arrays import Array
 from netspec.data.weight_files import read_weights
 from netspec.errors import InputError
-from netspec.graph.network import Link, Network
+from netspec.graph.network import Network
 from netspec.program.forward import Connections
-from netspec.spec.network import Density
+from netspec.spec.links import Link
 from netspec.spec.procedure import Damage, Stage
+from netspec.spec.weights import Density
 from netspec.streams import stream
 
 
@@ -126,6 +127,8 @@ def _remove_units(network: Network, layer: str, alive: Array, connections: Conne
     weights, present = connections.weights, connections.present
     present[layer] = alive & present.get(layer, True)
     for link in network.outgoing(layer):
+        if link.is_weighted and network.is_borrowed(link):
+            continue  # another projection needs the weights, and this one carries nothing from a removed unit
         if link.is_weighted:
             present[str(link.name)] = alive.T & present.get(link.name, np.ones(link.shape, bool))
             weights[link.name] = np.where(alive.T, weights[link.name], 0)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import Phase, given, settings
 
 from netspec.formulas.expression import ZERO
-from netspec.program import backward, forward
+from netspec.program import backward, layer
 from netspec.program.ops import Product
 from netspec.training.gradcheck import compare_gradients
 from tests.support.running import EXACT, advance, plan_of, record_of, trainer_of, values
@@ -86,8 +86,8 @@ def _slopes_are_one_per_cent_off(patch):
 
 
 def _the_flat_spot_is_left_out(patch):
-    original = forward.with_flat_spot
-    patch.setattr(forward, "with_flat_spot", lambda function, net, _: original(function, net, ZERO))
+    original = layer.with_flat_spot
+    patch.setattr(layer, "with_flat_spot", lambda function, net, _: original(function, net, ZERO))
 
 
 @pytest.mark.parametrize(

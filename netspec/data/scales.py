@@ -1,0 +1,62 @@
+"""Numbers that a spec takes from its tables: parameters with a value per unit, and loss scales with one per tick."""
+
+import numpy as np
+
+from netspec.arrays import Array, starts_of, unpack
+from netspec.data.bindings import HELD, numbers_per_event
+from netspec.data.materials import Materials
+from netspec.data.table import Table
+from netspec.errors import InputError
+from netspec.formulas.evaluate import evaluate
+from netspec.formulas.expression import Symbol
+from netspec.formulas.parser import Meanings, parse_formula
+from netspec.spec.tree import place
+from netspec.words import plural
+
+
+def parameter_columns(materials: Materials) -> dict[str, Array]:
+    """Return the numbers in each `table.column` that is a layer's parameter."""
+    found = {}
+    for name, layer in materials.spec.layers.items():
+        for key, source in materials.spec.parameters_of(name).items():
+            if not isinstance(source, str):
+                continue
+            table_name, _, column_name = source.partition(".")
+            column = materials.table(table_name).column(column_name, place(source)).compact()
+            if len(column.index) != layer.size:
+                sizes = f'{plural(len(column.index), "row")}, and "{name}" has {plural(layer.size, "unit")}'
+                raise InputError(f'"{key}" needs a value for each unit, but {source} has {sizes}.', place(source))
+            numbers = np.array([column.number(cell, column.cells[cell]) for cell in range(len(column.cells))])
+            found[str(source)] = numbers[column.index]
+    return found
+
+
+def scale_by_moment(text: str, table: Table, events: Array, ticks: Array) -> Array:
+    """Compute a formula in a table's columns and the time. `events` is per item, and `ticks` per event."""
+    formula = parse_formula(str(text))
+    row, position = unpack(events)
+    lengths = np.diff(starts_of(ticks)[starts_of(events)])
+    times = {
+        "tick": unpack(lengths)[1] + 1,
+        "event": np.repeat(position + 1, ticks),
+        "ticks": np.repeat(lengths, lengths),
+    }
+    symbols, values = {name: Symbol(name) for name in formula.names}, {}
+    for name, symbol in symbols.items():
+        if name in times:
+            values[symbol] = times[name].astype(float)
+            continue
+        numbers = numbers_per_event(table.column(name, place(text)))
+        if len(unfit := np.flatnonzero((numbers.row_lengths() != HELD) & (numbers.row_lengths() != events))):
+            message = f"give one number, or one for each of the item's {plural(events[unfit[0]], 'event')}."
+            numbers.column.fail(numbers.column.index[unfit[0]], message)
+        values[symbol] = np.repeat(numbers.vectors[numbers.at_events(row, position), 0], ticks)
+    scales = np.broadcast_to(evaluate(formula.expression(Meanings(symbols.__getitem__)), values), lengths.sum())
+    if len(bad := np.flatnonzero(~(np.isfinite(scales) & (scales >= 0)))):
+        item = unpack(lengths)[0][bad[0]]
+        raise InputError(
+            f"a loss's scale is a number from 0 up, and this gives {scales[bad[0]]:g} on tick {times['tick'][bad[0]]} "
+            f'of row {item + 1} of table "{table.name}".',
+            place(text),
+        )
+    return scales

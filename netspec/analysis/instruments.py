@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from netspec.analysis.measures import Instrument
+from netspec.analysis.quantity import quantity_of
 from netspec.analysis.windows import windows_of
 from netspec.arrays import Array, distinct_rows
 from netspec.data.bindings import bind
@@ -23,15 +24,21 @@ def instrument_for(measure: Measure, test: Test, items: Items, materials: Materi
         if not column.is_scalar or column.name in items.numeric_columns:
             message = f'{subject}: "{column.name}" holds a layer\'s numbers, and so is no label to plot by.'
             materials.remarks.object_to(Fault(message, measure.place("plot_by")))
+    quantity = quantity_of(measure, test, items, materials, subject)
+    if measure.when and quantity.width > 1:
+        problem = "`when` needs one answer on each tick, and this has one for each unit. Use max(), or one unit."
+        raise InputError(f"{subject}: {problem}", measure.place("when"))
     windows = windows_of(measure, items, subject, materials.remarks)
     if measure.kind != "correct":
-        return Instrument(measure, items, windows)
-    own, among = items.targets[measure.layer].vectors, _among(measure, test, materials)
+        return Instrument(measure, items, windows, quantity)
+    own, among = items.targets[str(measure.layer)].vectors, _among(measure, test, materials)
     rivals = own if among is None else among
     if fault := COMPARED_TARGETS.fault(len(windows.moments) * len(rivals), subject, measure.place()):
         advice = " Test a `sample` of the items, or name a smaller table under `among`."
         materials.remarks.object_to(Fault(fault.message + advice, fault.at))
-        return Instrument(measure.model_copy(update={"metric": measure.metric or "euclidean"}), items, windows, among)
+        return Instrument(
+            measure.model_copy(update={"metric": measure.metric or "euclidean"}), items, windows, quantity, among
+        )
     faults = []
     if len(rivals) == 1 and _is_among(rivals[0], own):
         advice = "Name a table with other targets under `among`, or measure `similarity` or `error`."
@@ -45,19 +52,20 @@ def instrument_for(measure: Measure, test: Test, items: Items, materials: Materi
     for fault in faults:
         materials.remarks.object_to(fault)
     metric = measure.metric or ("cosine" if has_cosines else "euclidean")
-    return Instrument(measure.model_copy(update={"metric": metric}), items, windows, among)
+    return Instrument(measure.model_copy(update={"metric": metric}), items, windows, quantity, among)
 
 
 def _among(measure: Measure, test: Test, materials: Materials) -> Array | None:
     if measure.among is None:
         return None
     table = materials.table(measure.among)
-    binding = test.targets[measure.layer]
+    layer = str(measure.layer)
+    binding = test.targets[layer]
     if (
         not binding.where.keys() <= table.columns.keys()
     ):  # a list of the candidates need not say which task they are for
         binding = binding.model_copy(update={"where": {}})
-    vectors = bind(materials, table, test.targets | {measure.layer: binding}, measure.layer).vectors
+    vectors = bind(materials, table, test.targets | {layer: binding}, layer).vectors
     if not len(vectors):
         raise InputError(f'table "{table.name}" has no targets to choose among.', place(measure.among))
     return vectors

@@ -7,13 +7,18 @@ from typing import Protocol
 import numpy as np
 
 from netspec.analysis.nearest import Candidates
+from netspec.analysis.quantity import Quantity
 from netspec.analysis.windows import Windows
 from netspec.arrays import Array
 from netspec.backends.machine import Device
 from netspec.data.bindings import NONE
 from netspec.data.items import Items
-from netspec.formulas.measures import MEASURES
+from netspec.formulas.expression import Expr
+from netspec.formulas.measures import IS_NEAREST, LOSS, TARGET
+from netspec.formulas.parser import PREVIOUS, Reference
 from netspec.spec.measure import Measure
+
+_POOLS: dict[str, np.ufunc] = {"mean": np.add, "sum": np.add, "max": np.maximum, "min": np.minimum}
 
 
 class Recording(Protocol):
@@ -25,10 +30,8 @@ class Recording(Protocol):
     first: int
     stop: int
 
-    def activations(self, layer: str, moments: Array) -> Array: ...
-
-    def before(self, layer: str, moments: Array) -> Array:
-        """Return the activations one tick earlier, which on an item's first tick is the state it starts from."""
+    def signal(self, reference: Reference, moments: Array) -> Array:
+        """Return a layer's activations, a variable or an error. On an item's first tick, `previous` is its start."""
 
     def losses(self, layer: str, moments: Array) -> Array: ...
 
@@ -40,12 +43,17 @@ class Instrument:
     measure: Measure
     items: Items
     windows: Windows
+    quantity: Quantity
     among: Array | None = None  # the targets that `correct` chooses among, besides the item's own
     device: type[Device] = Device
 
+    @property
+    def is_per_unit(self) -> bool:
+        return self.measure.kind == "activation" or (self.measure.kind is None and self.quantity.width > 1)
+
     @cached_property
     def candidates(self) -> Candidates:
-        own = self.items.targets[self.measure.layer].vectors
+        own = self.items.targets[str(self.measure.layer)].vectors
         return Candidates(own if self.among is None else self.among, self.measure.metric or "cosine", self.device)
 
     def has_timed_out(self, values: Array, first: int) -> bool:
@@ -57,48 +65,47 @@ class Instrument:
         """Return the values of windows `first` to `stop`, as [window, unit]."""
         starts = self.windows.starts[first : stop + 1]
         moments, starts = self.windows.moments[starts[0] : starts[-1]], starts - starts[0]
-        with np.errstate(all="ignore"):  # the cosine with a silent layer is NaN, and is reported as that
-            found = MEASURES[self.measure.kind].function(_Ticks(self, recording, moments))
-        values = self.device.to_host(found).reshape(len(moments), -1)
+        quantity, to_device = self.quantity, self.device.to_device
+        given: dict[Expr, Array] = {
+            symbol: to_device(values[moments, None]) for symbol, values in quantity.columns.items()
+        }
+        given |= {symbol: self._signal(recording, reference, moments) for reference, symbol in quantity.signals.items()}
+        values = self.device.to_host(quantity.values(given))
         if self.measure.kind == "settle":
             return _ticks_to_settle(~(values[:, 0] <= self.measure.below), starts)[:, None]
-        if self.measure.pool == "mean":
-            return np.add.reduceat(values, starts[:-1]) / np.diff(starts)[:, None]
-        return (np.maximum if self.measure.pool == "max" else np.minimum).reduceat(values, starts[:-1])
+        if self.measure.when:
+            return self._first_ticks((values[:, 0] != 0) & ~np.isnan(values[:, 0]), moments, starts)[:, None]
+        pooled = _POOLS[self.measure.pool].reduceat(values, starts[:-1])
+        return pooled / np.diff(starts)[:, None] if self.measure.pool == "mean" else pooled
 
+    def _signal(self, recording: Recording, reference: Reference, moments: Array) -> Array:
+        layer, items = reference.layer, self.items
+        if reference.lookup == TARGET:
+            return self.device.to_device(self._targets(layer, moments)).astype(np.float64)
+        if reference.lookup == LOSS:
+            return recording.losses(layer, moments)
+        if reference.lookup == IS_NEAREST:
+            with np.errstate(all="ignore"):  # the cosine with a silent layer is NaN, and is reported as that
+                outputs = recording.signal(Reference(layer), moments)
+                return self.candidates.own_is_nearest(outputs, self._targets(layer, moments)).reshape(-1, 1)
+        if reference.lookup == PREVIOUS and self.measure.per == "event":
+            moments = items.first_moment_of_event[items.event_of_moment[moments]]
+        return recording.signal(reference, moments)
 
-class _Ticks:
-    def __init__(self, instrument: Instrument, recording: Recording, moments: Array) -> None:
-        self._instrument, self._recording, self._moments = instrument, recording, moments
-        self._items, self._layer = instrument.items, instrument.measure.layer
-
-    def y(self) -> Array:
-        return self._recording.activations(self._layer, self._moments)
-
-    def before(self) -> Array:
-        opening = self._items.first_moment_of_event[self._items.event_of_moment[self._moments]]
-        return self._recording.before(
-            self._layer, opening if self._instrument.measure.per == "event" else self._moments
-        )
-
-    def _given(self) -> Array:
+    def _targets(self, layer: str, moments: Array) -> Array:
         """Return the targets, with NaN on the units that have none or are clamped."""
-        items, events = self._items, self._items.event_of_moment[self._moments]
-        targets, clamps = items.targets[self._layer], items.inputs.get(self._layer)
-        given = targets.vectors[targets.of_event[events]]
+        targets, clamps = self.items.targets[layer], self.items.inputs.get(layer)
+        given = targets.vectors[targets.of_event[self.items.event_of_moment[moments]]]
         if clamps is None or not clamps.has_missing_units:
             return given
-        numbers = items.at_moments(clamps)[self._moments]
+        numbers = self.items.at_moments(clamps)[moments]
         return np.where((numbers == NONE)[:, None] | np.isnan(clamps.vectors[numbers]), given, np.nan)
 
-    def target(self) -> Array:
-        return self._instrument.device.to_device(self._given()).astype(np.float64)
-
-    def loss(self) -> Array:
-        return self._recording.losses(self._layer, self._moments)
-
-    def is_nearest_to_target(self) -> Array:
-        return self._instrument.candidates.own_is_nearest(self.y(), self._given())
+    def _first_ticks(self, holds: Array, moments: Array, starts: Array) -> Array:
+        """Return each window's first tick that holds, counted within its item or its event, or NaN if none does."""
+        openings = self.items.first_moment if self.measure.event is None else self.items.first_moment_of_event
+        tick = 1 + moments - openings[np.searchsorted(openings, moments, side="right") - 1]
+        return np.fmin.reduceat(np.where(holds, tick, np.nan), starts[:-1])
 
 
 def silhouettes(patterns: Array, groups: Array) -> Array:

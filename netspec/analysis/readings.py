@@ -56,7 +56,7 @@ def as_rows(instrument: Instrument, readings: list[Reading], labels: dict[str, l
         groups = numbered(np.array(labels[label_name(measure.groups)]))[1][reading["item"]]
         reading["value"] = _silhouettes(reading, groups, tick_by_tick=measure.at == "every")
     rows, units = reading["value"].shape
-    unit = np.tile(np.arange(units), rows) if measure.kind == "activation" else np.full(rows, BLANK)
+    unit = np.tile(np.arange(units), rows) if instrument.is_per_unit else np.full(rows, BLANK)
     repeated = {key: np.repeat(reading[key], units) for key in ("item", "event", "tick")}
     return repeated | {"unit": unit, "value": reading["value"].ravel()}
 

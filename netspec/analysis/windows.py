@@ -8,7 +8,7 @@ from netspec.analysis.series import BLANK
 from netspec.arrays import Array, starts_of, unpack
 from netspec.data.items import Items
 from netspec.errors import Fault, InputError, Remarks
-from netspec.formulas.measures import MEASURES
+from netspec.formulas.measures import ERROR, IS_NEAREST, LOSS, TARGET
 from netspec.spec.data import FromColumn
 from netspec.spec.measure import Measure
 
@@ -44,7 +44,7 @@ def windows_of(measure: Measure, items: Items, subject: str, remarks: Remarks) -
         raise InputError(
             f"{subject} has no value: none of its ticks has what it measures, such as a target.", measure.place()
         )
-    is_pooled = measure.kind == "settle" or measure.at not in ("every", "last")
+    is_pooled = measure.counts_ticks or measure.at not in ("every", "last")
     starts = starts_of(np.unique(item, return_counts=True)[1]) if is_pooled else np.arange(len(moments) + 1)
     item, opening = item[starts[:-1]], moments[starts[:-1]]
     event, tick = items.event_of_moment[opening] - items.first_event[item] + 1, opening - items.first_moment[item] + 1
@@ -83,10 +83,10 @@ def _check_whole(
             f"the window runs past the end. {advice}, or choose the items with `where`.",
         )
     ]
-    if measure.kind == "error":
+    if measure.looked_up(LOSS, ERROR):
         in_grace = ticks_in(~items.past_grace()[moments]) > 0
         faults.append(about(in_grace, "`grace` covers some of the window. Move it, or give the test `grace: 0`."))
-    if MEASURES[measure.kind].needs_target and not isinstance(end, str):
+    if measure.looked_up(TARGET, IS_NEAREST, LOSS, ERROR) and not isinstance(end, str):
         faults.append(about(counted < present, "some of the window has no target. Move it, or use `at: mean`."))
     faults.append(about(counted == 0, "no tick in the window has a value."))
     if fault := next(filter(None, faults), None):
@@ -115,10 +115,12 @@ def _spans(measure: Measure, items: Items, subject: str) -> tuple[Array, Array]:
 
 
 def _has_value(measure: Measure, items: Items) -> Array:
-    if measure.kind == "error":
-        return items.scored(measure.layer)
-    if MEASURES[measure.kind].needs_target:
-        return items.targeted(measure.layer)
     has_value = np.full(items.first_moment[-1], measure.per == "tick")
     has_value[items.first_moment_of_event[1:] - 1] = True
+    for layer in measure.looked_up(TARGET, IS_NEAREST):
+        has_value &= items.targeted(layer)
+    for layer in measure.looked_up(LOSS, ERROR):
+        has_value &= np.any(
+            [items.scored(name) for name in ([layer] if layer in items.targets else items.targets)], axis=0
+        )
     return has_value

@@ -1,4 +1,4 @@
-"""Numbers that a spec takes from its tables: parameters with a value per unit, and loss scales with one per tick."""
+"""Numbers that a spec takes from its tables: with a value per unit for parameters, and one per tick for formulas."""
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from netspec.errors import InputError
 from netspec.formulas.evaluate import evaluate
 from netspec.formulas.expression import Symbol
 from netspec.formulas.parser import Meanings, parse_formula
-from netspec.spec.tree import place
+from netspec.spec.tree import Text, place
 from netspec.words import plural
+
+TIMES = ("tick", "event", "ticks")  # from 1 within the item, and the item's length
 
 
 def parameter_columns(materials: Materials) -> dict[str, Array]:
@@ -31,32 +33,31 @@ def parameter_columns(materials: Materials) -> dict[str, Array]:
     return found
 
 
-def scale_by_moment(text: str, table: Table, events: Array, ticks: Array) -> Array:
-    """Compute a formula in a table's columns and the time. `events` is per item, and `ticks` per event."""
-    formula = parse_formula(str(text))
+def numbers_by_moment(name: str, table: Table, events: Array, ticks: Array) -> Array:
+    """Return a column, or one of TIMES, at each moment. `events` is per item, and `ticks` per event."""
     row, position = unpack(events)
     lengths = np.diff(starts_of(ticks)[starts_of(events)])
-    times = {
-        "tick": unpack(lengths)[1] + 1,
-        "event": np.repeat(position + 1, ticks),
-        "ticks": np.repeat(lengths, lengths),
-    }
-    symbols, values = {name: Symbol(name) for name in formula.names}, {}
-    for name, symbol in symbols.items():
-        if name in times:
-            values[symbol] = times[name].astype(float)
-            continue
-        numbers = numbers_per_event(table.column(name, place(text)))
-        if len(unfit := np.flatnonzero((numbers.row_lengths() != HELD) & (numbers.row_lengths() != events))):
-            message = f"give one number, or one for each of the item's {plural(events[unfit[0]], 'event')}."
-            numbers.column.fail(numbers.column.index[unfit[0]], message)
-        values[symbol] = np.repeat(numbers.vectors[numbers.at_events(row, position), 0], ticks)
-    scales = np.broadcast_to(evaluate(formula.expression(Meanings(symbols.__getitem__)), values), lengths.sum())
+    if name in TIMES:
+        times = unpack(lengths)[1] + 1, np.repeat(position + 1, ticks), np.repeat(lengths, lengths)
+        return times[TIMES.index(name)].astype(float)
+    numbers = numbers_per_event(table.column(name))
+    if len(unfit := np.flatnonzero((numbers.row_lengths() != HELD) & (numbers.row_lengths() != events))):
+        message = f"give one number, or one for each of the item's {plural(events[unfit[0]], 'event')}."
+        numbers.column.fail(numbers.column.index[unfit[0]], message)
+    return np.repeat(numbers.vectors[numbers.at_events(row, position), 0], ticks)
+
+
+def scale_by_moment(text: str, table: Table, events: Array, ticks: Array) -> Array:
+    """Compute a formula in a table's columns and the time."""
+    formula = parse_formula(str(text))
+    symbols = {name: Symbol(name) for name in formula.names}
+    values = {one: numbers_by_moment(Text(name, place(text)), table, events, ticks) for name, one in symbols.items()}
+    scales = np.broadcast_to(evaluate(formula.expression(Meanings(symbols.__getitem__)), values), ticks.sum())
     if len(bad := np.flatnonzero(~(np.isfinite(scales) & (scales >= 0)))):
-        item = unpack(lengths)[0][bad[0]]
+        item, tick = (numbers[bad[0]] + 1 for numbers in unpack(np.diff(starts_of(ticks)[starts_of(events)])))
         raise InputError(
-            f"a loss's scale is a number from 0 up, and this gives {scales[bad[0]]:g} on tick {times['tick'][bad[0]]} "
-            f'of row {item + 1} of table "{table.name}".',
+            f"a loss's scale is a number from 0 up, and this gives {scales[bad[0]]:g} on tick {tick} of row {item} of "
+            f'table "{table.name}".',
             place(text),
         )
     return scales

@@ -112,7 +112,7 @@ def parse_activation(text: str, parameters: tuple[str, ...] = ()) -> ActivationF
     The numbers in the formula become parameters too, so changing one compiles nothing.
     """
     formula, known, numbers = parse_formula(text), ["x", *parameters], list[float]()
-    if strays := [name for name in formula.names if name not in known]:
+    if strays := [name for name in formula.names if name not in known and "." not in name]:
         formula.check([*known, *strays])
         raise InputError(f"{unknown('variable', strays[0], known)} Give a parameter's value beside the formula.")
     formula.check(known)

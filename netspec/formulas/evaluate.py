@@ -15,6 +15,11 @@ def largest_exponent(dtype: DTypeLike) -> float:
     return float(np.floor(-np.log(np.finfo(dtype).tiny)) - 1)
 
 
+def _where(condition: Array, then: Array, otherwise: Array) -> Array:
+    return np.where(condition, then, otherwise)[()]
+
+
+# Constants are scalars throughout, never arrays of no dimensions, which could not join CuPy's arrays.
 _PRIMITIVES: dict[str, Callable[..., Array]] = {
     "add": np.add,
     "subtract": np.subtract,
@@ -30,19 +35,25 @@ _PRIMITIVES: dict[str, Callable[..., Array]] = {
     "less": np.less,
     "less_equal": np.less_equal,
     "equal": np.equal,
-    "where": np.where,
+    "where": _where,
     "sum": lambda x: x.sum(axis=-1, keepdims=True),
     "max": lambda x: x.max(axis=-1, keepdims=True),
 }
 
 
-def evaluate(expr: Expr, values: Mapping[Any, Array], dtype: DTypeLike = np.float64) -> Array:
+def evaluate(
+    expr: Expr,
+    values: Mapping[Any, Array],
+    dtype: DTypeLike = np.float64,
+    more_primitives: Mapping[str, Callable[..., Array]] | None = None,
+) -> Array:
     """Compute an expression from the values of its symbols."""
+    primitives = {**_PRIMITIVES, **more_primitives} if more_primitives else _PRIMITIVES
 
     def visit(part: Expr, args: list[Array]) -> Array:
         if isinstance(part, Constant):
-            return np.asarray(part.value, dtype)
-        return _PRIMITIVES[part.op](*args) if args else values[part]
+            return np.asarray(part.value, dtype)[()]
+        return primitives[part.op](*args) if args else values[part]
 
     with np.errstate(all="ignore"):  # both branches of a `where` are computed, defined there or not
         return fold(visit)(value_only(expr))

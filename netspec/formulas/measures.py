@@ -1,99 +1,104 @@
-"""The measures, tick by tick. To add one, add an entry to MEASURES.
+"""The kinds of measure, each a formula in `layer`. To add one, add an entry to MEASURES.
 
-They are NumPy functions. On a GPU they are given CuPy's arrays, so they may use only what CuPy has too.
+Measures are computed in float64 from what a test records. On a GPU the primitives here are given CuPy's arrays, so they
+may use only what CuPy has too.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from functools import partial
 
 import numpy as np
 
 from netspec.arrays import Array
+from netspec.formulas.activations import ACTIVATIONS
+from netspec.formulas.expression import Expr, equal, node, peak, sqrt, total, where
+from netspec.formulas.parser import FUNCTIONS, PREVIOUS, Functions
 
-
-class Ticks(Protocol):
-    """A layer on some ticks. Everything is float64, as [tick, unit]."""
-
-    def y(self) -> Array: ...
-
-    def before(self) -> Array:
-        """Return the activations on the tick before or, under `per: event`, before the event."""
-
-    def target(self) -> Array:
-        """Return the targets, with NaN for a unit that has none."""
-
-    def loss(self) -> Array: ...
-
-    def is_nearest_to_target(self) -> Array: ...
+LAYER = "layer"
+TARGET, LOSS, ERROR, IS_NEAREST = "target", "loss", "error", "is_nearest"
+# Functions of a layer itself, not of its activations. Only the kind `correct` can say what is nearest.
+USERS_LOOKUPS = (PREVIOUS, TARGET, LOSS, ERROR)
 
 
 @dataclass(frozen=True)
 class MeasureKind:
-    function: Callable[[Ticks], Array]
+    formula: str
     phrase: str  # for a methods section; it may name the measure's keys
     options: tuple[str, ...] = ()  # the keys that only this kind takes
-    needs_target: bool = False
     needs_softmax: bool = False
     undefined_if: str = "the activations of {layer} have overflowed"
 
 
-def _dot(a: Array, b: Array) -> Array:
-    return np.einsum("ij,ij->i", a, b)
+def _winner(x: Array) -> Array:
+    is_largest = x == x.max(axis=-1, keepdims=True)
+    return (is_largest & (is_largest.cumsum(axis=-1) == 1)).astype(x.dtype)
 
 
-def _cosine(a: Array, b: Array) -> Array:
-    return _dot(a, b) / np.sqrt(_dot(a, a) * _dot(b, b))
+# What formulas of measures have beyond those that a backend runs.
+PRIMITIVES: dict[str, Callable[..., Array]] = {
+    "dot": lambda a, b: np.einsum("ij,ij->i", a, b)[:, None],
+    "log2": np.log2,
+    "mean": lambda x: x.mean(axis=-1, keepdims=True),
+    "unit": lambda x, number: x[:, int(number), None],
+    "winner": _winner,
+}
 
 
-def _similarity(ticks: Ticks) -> Array:
-    target = ticks.target()
-    return _cosine(np.where(np.isnan(target), 0, ticks.y()), np.nan_to_num(target))
+def _cosine(a: Expr, b: Expr) -> Expr:
+    return node("dot", a, b) / sqrt(node("dot", a, a) * node("dot", b, b))
 
 
-def _entropy(ticks: Ticks) -> Array:
-    y = ticks.y()
-    return -np.where(y == 0, 0, y * np.log2(y)).sum(axis=1)
-
+MEASURE_FUNCTIONS: Functions = {
+    **FUNCTIONS,
+    ("cosine", 2): _cosine,
+    ("known", 1): lambda x: where(equal(x, x), 1, 0),
+    ("log2", 1): partial(node, "log2"),
+    ("max", 1): peak,
+    ("mean", 1): partial(node, "mean"),
+    ("min", 1): lambda x: -peak(-x),
+    ("softmax", 1): ACTIVATIONS["softmax"].function,
+    ("sum", 1): total,
+    ("winner", 1): partial(node, "winner"),
+}
 
 MEASURES = {
-    "activation": MeasureKind(lambda ticks: ticks.y(), "each unit's activation in {layer}"),
-    "mean": MeasureKind(lambda ticks: ticks.y().mean(axis=1), "the mean activation of {layer}"),
+    "activation": MeasureKind("layer", "each unit's activation in {layer}"),
+    "mean": MeasureKind("mean(layer)", "the mean activation of {layer}"),
     "change": MeasureKind(
-        lambda ticks: 1 - _cosine(ticks.y(), ticks.before()),
+        "1 - cosine(layer, previous(layer))",
         "one minus the cosine between successive states of {layer} (per {per})",
         options=("per",),
         undefined_if="{layer} is all zeros, now or just before (as its `initial` may be), and so has no cosine",
     ),
-    "error": MeasureKind(lambda ticks: ticks.loss(), "the loss on {layer}", needs_target=True),
+    "error": MeasureKind("loss(layer)", "the loss on {layer}"),
     "similarity": MeasureKind(
-        _similarity,
+        "cosine(layer if known(target(layer)) else 0, target(layer) if known(target(layer)) else 0)",
         "the cosine between {layer} and its target",
-        needs_target=True,
         undefined_if="{layer} or its target is all zeros, and so has no cosine",
     ),
     "correct": MeasureKind(
-        lambda ticks: ticks.is_nearest_to_target(),
+        "is_nearest(layer)",
         "whether {layer} was nearer ({metric}) to its own target than to any other",
         options=("metric", "among"),
-        needs_target=True,
     ),
     "surprisal": MeasureKind(
-        lambda ticks: -np.log2(np.nansum(ticks.y() * ticks.target(), axis=1)),
+        "-log2(sum(layer * target(layer) if known(target(layer)) else 0))",
         "the surprisal of the target under {layer}, in bits",
-        needs_target=True,
         needs_softmax=True,
         undefined_if="{layer} gives its target no probability at all",
     ),
-    "entropy": MeasureKind(_entropy, "the entropy of {layer}, in bits", needs_softmax=True),
+    "entropy": MeasureKind(
+        "-sum(0 if layer == 0 else layer * log2(layer))", "the entropy of {layer}, in bits", needs_softmax=True
+    ),
     # These two are finished in analysis/, which looks across ticks for one and across items for the other.
     "settle": MeasureKind(
-        lambda ticks: np.abs(ticks.y() - ticks.before()).max(axis=1),
+        "max(abs(layer - previous(layer)))",
         "the number of ticks until no unit of {layer} moved by more than {below}",
         options=("below",),
     ),
     "silhouette": MeasureKind(
-        lambda ticks: ticks.y(),
+        "layer",
         "the silhouette of each pattern in {layer} among the groups of {groups}",
         options=("groups",),
         undefined_if="the patterns in {layer} are all the same",

@@ -6,9 +6,10 @@ import ast
 import math
 import operator
 import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
+from typing import NamedTuple
 
 from netspec.errors import InputError, unknown
 from netspec.formulas import functions
@@ -29,6 +30,7 @@ from netspec.limits import FORMULA_LENGTH, SPEC_DEPTH
 from netspec.words import plural
 
 PREVIOUS = "previous"
+LOOKUPS = (PREVIOUS, "target", "loss", "error", "is_nearest")  # functions that look something up by its name
 # Functions by their name and their number of arguments.
 Functions = Mapping[tuple[str, int], Callable[..., Expr]]
 
@@ -74,8 +76,24 @@ class Meanings:
 
     value: Callable[[str], Expr]
     functions: Functions = field(default_factory=lambda: FUNCTIONS)
-    previous: Callable[[str], Expr] | None = None  # where a formula may look back a tick
+    lookups: Mapping[str, Callable[[str], Expr]] = field(default_factory=dict)  # those of LOOKUPS that it may use
     number: Callable[[float], Expr] = lift  # exponents stay plain numbers, as they decide how a power is taken
+    unit: Callable[[Expr, str, int | str], Expr] | None = None  # one unit of the named layer's values
+
+
+class Reference(NamedTuple):
+    """A name in a formula, and the function that looks it up, if any."""
+
+    name: str
+    lookup: str = ""
+
+    @property
+    def layer(self) -> str:
+        return self.name.partition(".")[0]
+
+    @property
+    def variable(self) -> str:
+        return self.name.partition(".")[2]
 
 
 class Formula:
@@ -85,22 +103,18 @@ class Formula:
         self._tree = tree
 
     @cached_property
-    def _references(self) -> list[tuple[str, bool]]:
-        calls = [part for part in ast.walk(self._tree) if isinstance(part, ast.Call)]
-        called = {id(call.func) for call in calls}
-        earlier = {id(arg) for call in calls if getattr(call.func, "id", "") == PREVIOUS for arg in call.args}
-        names = (part for part in ast.walk(self._tree) if isinstance(part, ast.Name) and id(part) not in called)
-        return list(dict.fromkeys((name.id, id(name) in earlier) for name in names))
+    def references(self) -> list[Reference]:
+        return list(dict.fromkeys(_references(self._tree, "")))
 
     @property
     def names(self) -> list[str]:
         """Return the variables that are read on this tick."""
-        return [name for name, is_earlier in self._references if not is_earlier]
+        return [name for name, lookup in self.references if not lookup]
 
     @property
     def previous_names(self) -> list[str]:
         """Return the variables that are read as they were on the tick before."""
-        return [name for name, is_earlier in self._references if is_earlier]
+        return [name for name, lookup in self.references if lookup == PREVIOUS]
 
     def calls(self, function: str) -> bool:
         called = (part.func for part in ast.walk(self._tree) if isinstance(part, ast.Call))
@@ -116,15 +130,23 @@ class Formula:
     def expression(self, meanings: Meanings) -> Expr:
         return _translate(self._tree, meanings, depth=0)
 
-    def check(self, variables: list[str], known: Functions = FUNCTIONS, looks_back: bool = False) -> None:
+    def check(
+        self, variables: list[str], known: Functions = FUNCTIONS, lookups: Iterable[str] = (), has_units: bool = False
+    ) -> None:
         """Raise for the first word or piece of syntax that has no meaning among these."""
 
         def value(name: str) -> Expr:
+            if name not in variables and "." in name:
+                raise InputError(f'"{name}" is not allowed here: another layer\'s variable arrives by a projection.')
             if name not in variables:
                 raise InputError(unknown("variable", name, variables))
             return ONE
 
-        self.expression(Meanings(value, dict.fromkeys(known, lambda *_: ONE), value if looks_back else None))
+        def anything(*_: object) -> Expr:
+            return ONE
+
+        unit = anything if has_units else None
+        self.expression(Meanings(value, dict.fromkeys(known, anything), dict.fromkeys(lookups, value), unit=unit))
 
 
 @cache
@@ -135,6 +157,43 @@ def parse_formula(text: str) -> Formula:
             return Formula(ast.parse(" ".join(text.split()).replace("^", "**"), mode="eval").body)
     except (SyntaxError, ValueError) as error:
         raise InputError(f"the formula cannot be read: {getattr(error, 'msg', error)}.") from None
+
+
+def _dotted(syntax: ast.AST) -> str | None:
+    """Return a name such as `memory` or `memory.c`, if that is what this is."""
+    match syntax:
+        case ast.Name(name):
+            return name
+        case ast.Attribute(ast.Name(name), part):
+            return f"{name}.{part}"
+    return None
+
+
+def _references(tree: ast.AST, lookup: str) -> Iterator[Reference]:
+    waiting = [(tree, lookup)]
+    while waiting:
+        syntax, lookup = waiting.pop()
+        inner = list(ast.iter_child_nodes(syntax))
+        if name := _dotted(syntax):
+            yield Reference(name, lookup)
+            continue
+        if isinstance(syntax, ast.Subscript):
+            inner = [syntax.value]
+        elif isinstance(syntax, ast.Call):
+            inner, function = [*syntax.args], _dotted(syntax.func)
+            lookup = function if function in LOOKUPS else lookup
+        waiting += [(part, lookup) for part in reversed(inner)]
+
+
+def _unit_key(syntax: ast.Subscript) -> tuple[str, int | str]:
+    """Return the name of which one unit is taken, and that unit's number or word."""
+    whole = syntax.value
+    if isinstance(whole, ast.Call) and _dotted(whole.func) in LOOKUPS and whole.args:
+        whole = whole.args[0]
+    key = syntax.slice.id if isinstance(syntax.slice, ast.Name) else getattr(syntax.slice, "value", None)
+    if (name := _dotted(whole)) is None or not isinstance(key, int | str) or isinstance(key, bool):
+        raise InputError(f'"{ast.unparse(syntax)}" is not a unit. Write layer[number], from 0, or layer[word].')
+    return name, key
 
 
 def _number(syntax: ast.Constant) -> float:
@@ -171,8 +230,10 @@ def _translate(syntax: ast.expr, meanings: Meanings, depth: int) -> Expr:
     match syntax:
         case ast.Constant():
             return meanings.number(_number(syntax))
-        case ast.Name(name):
-            return meanings.value(name)
+        case ast.Name() | ast.Attribute(ast.Name()):
+            return meanings.value(str(_dotted(syntax)))
+        case ast.Subscript(whole) if meanings.unit:
+            return meanings.unit(inner(whole), *_unit_key(syntax))
         case ast.UnaryOp(ast.USub(), operand):
             return -inner(operand)
         case ast.UnaryOp(ast.UAdd(), operand):
@@ -184,8 +245,7 @@ def _translate(syntax: ast.expr, meanings: Meanings, depth: int) -> Expr:
         case ast.BoolOp(ast.Or(), operands):
             return reduce(lambda rest, operand: _choose(inner(operand), ONE, rest), operands, ZERO)
         case ast.BinOp(left, ast.Pow(), right):
-            plain = Meanings(meanings.value, meanings.functions, meanings.previous)
-            return _power(inner(left), _translate(right, plain, depth + 1))
+            return _power(inner(left), _translate(right, replace(meanings, number=lift), depth + 1))
         case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
             return _ARITHMETIC[type(op)](inner(left), inner(right))
         case ast.Compare(left, ops, rights) if all(type(op) in _COMPARISONS for op in ops):
@@ -194,10 +254,12 @@ def _translate(syntax: ast.expr, meanings: Meanings, depth: int) -> Expr:
             return reduce(lambda rest, test: where(test, rest, 0), tests, ONE)
         case ast.IfExp(condition, then, otherwise):
             return _choose(inner(condition), inner(then), inner(otherwise))
-        case ast.Call(ast.Name(name), args, []) if name == PREVIOUS and meanings.previous:
-            if len(args) != 1 or not isinstance(args[0], ast.Name):
-                raise InputError(f'in "{ast.unparse(syntax)}", previous() takes the name of one variable.')
-            return meanings.previous(args[0].id)
+        case ast.Call(ast.Name(name), args, []) if name in meanings.lookups:
+            if len(args) != 1 or (name != PREVIOUS and _dotted(args[0]) is None):
+                raise InputError(f'in "{ast.unparse(syntax)}", {name}() takes one name.')
+            if any(reference.lookup for reference in _references(args[0], "")):
+                raise InputError(f'"{ast.unparse(syntax)}" looks back too far: keep the inner value in a variable.')
+            return _translate(args[0], replace(meanings, value=meanings.lookups[name]), depth + 1)
         case ast.Call(ast.Name(name), args, []):
             return _function(name, len(args), meanings.functions)(*map(inner, args))
     raise InputError(

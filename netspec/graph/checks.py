@@ -80,6 +80,6 @@ def _stage(scope: Scope, name: str, stage: Stage) -> Iterator[Fault]:
 
 def _measures(network: Network, subject: str, test: Test) -> Iterator[Fault]:
     for name, measure in test.measures.items():
-        if MEASURES[measure.kind].needs_softmax and not network.is_distribution(measure.layer):
+        if measure.kind and MEASURES[measure.kind].needs_softmax and not network.is_distribution(str(measure.layer)):
             message = f'measure "{name}" needs a softmax layer, and "{measure.layer}" is not one.'
             yield Fault(f"{subject}: {message}", place(measure.layer))

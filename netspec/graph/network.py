@@ -8,7 +8,8 @@ import networkx as nx
 import numpy as np
 
 from netspec.formulas.activations import ACTIVATIONS, ActivationFunction
-from netspec.formulas.parser import parse_formula
+from netspec.formulas.measures import ERROR
+from netspec.formulas.parser import Reference, parse_formula
 from netspec.spec.links import Link, links_of, net_name
 from netspec.spec.model import Spec
 from netspec.spec.network import BIAS, Layer
@@ -48,10 +49,20 @@ class Network:
             return self._spec.parameters_of(name)
         return {"dt": layer.dt, "initial_net": self.initial_net(name)} if layer.integrates_input else {"dt": layer.dt}
 
-    def stored_variables(self, layer: str) -> list[str]:
+    def measured(self, presentation: Presentation) -> dict[Reference, Signal]:
+        """Return the signal behind each word with which a measure reads the network."""
+
+        def signal(reference: Reference) -> Signal:
+            whole = self.unit(reference.layer).net_names[0] if reference.lookup == ERROR else OUTPUT
+            return reference.layer, reference.variable or whole
+
+        return {reference: signal(reference) for reference in presentation.references if reference.layer in self.layers}
+
+    def stored_variables(self, layer: str, presentation: Presentation) -> list[str]:
         """Return the variables besides `y` that have buffers. A net has one only if it is read beyond the formula."""
         unit = self.unit(layer)
         beyond = {*unit.state, *(link.variable for link in self.outgoing(layer))}
+        beyond |= {variable for name, variable in self.measured(presentation).values() if name == layer}
         return [name for name in unit.variables if name != OUTPUT and (name in unit.formulas or name in beyond)]
 
     def size(self, layer: str) -> int:

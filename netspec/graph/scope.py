@@ -9,7 +9,7 @@ import networkx as nx
 from netspec.errors import InputError
 from netspec.graph.network import Network, Signal
 from netspec.spec.links import Link
-from netspec.spec.procedure import Presentation, Stage, Test
+from netspec.spec.procedure import Presentation, Stage
 from netspec.spec.unit import OUTPUT
 
 
@@ -69,8 +69,7 @@ class Scope:
 def scope_of(network: Network, presentation: Presentation, subject: str, released: Collection[str] = ()) -> Scope:
     """Return what the targets and measures depend on. A `released` layer is clamped on some events only."""
     wanted = set(presentation.targets)
-    if isinstance(presentation, Test):
-        wanted |= {measure.layer for measure in presentation.measures.values()}
+    wanted |= {reference.layer for reference in presentation.references} & network.layers.keys()
     if isinstance(presentation, Stage):
         wanted |= {name for name in presentation.penalties if name in network.layers}
     live, clamped = _unclamped(network, presentation, released)
@@ -99,6 +98,7 @@ def _unclamped(
     A clamp replaces `y` alone, so a layer goes on computing if anything reads its other variables.
     """
     computing = {link.source for link in network.links if link.variable != OUTPUT}
+    computing |= {layer for layer, variable in network.measured(presentation).values() if variable != OUTPUT}
     computing |= {*released, *presentation.targets, *getattr(presentation, "penalties", ())}
     clamped = frozenset(
         layer for layer in presentation.inputs if layer not in computing or network.role(layer) == "input"

@@ -11,6 +11,8 @@ from netspec.arrays import Array
 from netspec.data.forest import shared_prefixes
 from netspec.data.items import Items
 from netspec.formulas.expression import ZERO
+from netspec.formulas.measures import ERROR
+from netspec.formulas.parser import Reference
 from netspec.graph.scope import Scope
 from netspec.program.backward import gradients
 from netspec.program.forward import Connections, ForwardPass
@@ -29,6 +31,7 @@ from netspec.program.scoring import loss_by_unit
 from netspec.program.tape import Tape
 from netspec.program.update import Update
 from netspec.spec.procedure import Presentation, Stage
+from netspec.spec.unit import OUTPUT
 
 
 class Passes(Flag):
@@ -77,6 +80,10 @@ def noise_name(layer: str) -> str:
     return f"noise for {layer}"
 
 
+def signal_name(reference: Reference) -> str:
+    return f"measured {reference.lookup}({reference.name})"
+
+
 def loss_name(layer: str) -> str:
     return f"loss on {layer}"
 
@@ -120,22 +127,31 @@ def compile_stage(
 
 
 def compile_probe(
-    presentation: Presentation,
-    task: Task,
-    layers: Iterable[str],
-    passes: Passes = ALL_PASSES,
-    scored: Iterable[str] = (),
+    presentation: Presentation, task: Task, layers: Iterable[str], passes: Passes = ALL_PASSES
 ) -> tuple[Program, Contents]:
-    """Return a program that changes nothing. The `layers`, and the loss on the `scored` ones, can be observed."""
-    forward = _forward(presentation, task, passes)
+    """Return a program that changes nothing. The `layers` can be observed, and so can what a test's measures read."""
+    measured = task.scope.network.measured(presentation)
+    errors = [reference for reference in measured if reference.lookup == ERROR]
+    # Items that share a node still differ in their errors.
+    forward = _forward(presentation, task, passes & ~Passes.SHARED_PREFIXES if errors else passes)
     tape = forward.tape
     tape.contents.selections[EVERY_MOMENT] = np.ones(task.items.first_moment[-1], bool)
     observed = {str(layer): forward.activations[layer] for layer in layers}
     observed |= {buffer.name: buffer for buffer in forward.weights.values()}
-    for layer in scored:
-        by_unit = loss_by_unit(forward, layer)
-        observed[loss_name(layer)] = tape.reduce("summed loss", by_unit, (by_unit.rows, 1))
-    program = _program(forward, (_forward_ops(tape, task, passes), [], []), [], observed)
+    for reference, (layer, variable) in measured.items():
+        if variable != OUTPUT and reference.lookup != ERROR:
+            lowering = forward.lowerings[layer]
+            observed[signal_name(reference)] = (lowering.before if reference.lookup else lowering.now)(variable)
+    by_unit = {layer: loss_by_unit(forward, layer) for layer in presentation.scored_layers if measured}
+    for layer, losses in by_unit.items():
+        observed[loss_name(layer)] = tape.reduce("summed loss", losses, (losses.rows, 1))
+    sums = [tape.reduce("summed loss", losses, (1, 1)) for losses in by_unit.values() if errors]
+    loss = tape.map("the loss", sum(sums, ZERO)) if errors else None
+    forward_ops = _forward_ops(tape, task, passes)
+    if loss is not None:
+        nets = [forward.lowerings[layer].now(net) for layer, net in map(measured.__getitem__, errors)]
+        observed |= dict(zip(map(signal_name, errors), gradients(tape, forward_ops, loss, nets, 0), strict=True))
+    program = _program(forward, (forward_ops, tape.take_ops(), []), [], observed)
     return _optimised(program, passes & ~Passes.FROZEN_START), tape.contents
 
 

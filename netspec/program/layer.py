@@ -13,7 +13,7 @@ from netspec.arrays import Array, unpack
 from netspec.formulas.activations import ACTIVATIONS, ActivationFunction, with_flat_spot
 from netspec.formulas.expression import ZERO, Expr, total, where, without_slope
 from netspec.formulas.functions import if_known
-from netspec.formulas.parser import FUNCTIONS, Formula, Meanings
+from netspec.formulas.parser import FUNCTIONS, PREVIOUS, Formula, Meanings
 from netspec.formulas.reductions import largest, winner
 from netspec.program.ops import NODES, SERIAL, Buffer
 from netspec.spec.library import ACTIVATION, CLAMPED
@@ -42,11 +42,12 @@ class LayerLowering:
         self.layer, self.unit = forward.network.layers[name], forward.network.unit(name)
         self.shape = NODES, self.layer.size
         self.pre_activation: PreActivation | None = None
+        self._flat_spot = self.layer.flat_spot if isinstance(forward.presentation, Stage) else 0.0  # an aid to learning
         self._values: dict[str, Expr] = {}
         self._numbers: dict[float, Buffer] = {}
         self._buffers = {OUTPUT: forward.activations[name]}
         # Made ahead, as the tick before may be read before this tick's value is lowered.
-        for variable in forward.network.stored_variables(name):
+        for variable in forward.network.stored_variables(name, forward.presentation):
             self._buffers[variable] = self.tape.buffer(f"{name}.{variable}", self.shape)
 
     def lower(self, variable: str) -> Expr:
@@ -96,8 +97,7 @@ class LayerLowering:
         if call is None or call[0] not in (ACTIVATION, *_STORED):
             return self.expression(formula)
         net, function, value = self._activated(call[0], self.expression(call[1]))
-        has_flat_spot = self.layer.flat_spot and isinstance(self.forward.presentation, Stage)
-        if variable == OUTPUT and not has_flat_spot:
+        if variable == OUTPUT and not self._flat_spot:
             self.pre_activation = PreActivation(net, function)
         return value
 
@@ -113,7 +113,7 @@ class LayerLowering:
         function = partial(activation.function.function, **parameters)
         if activation.function.couples_units:
             return net, activation.function, function(net)
-        flat_spot = tape.number(f"flat spot of {self.name}", self.layer.flat_spot)
+        flat_spot = tape.number(f"flat spot of {self.name}", self._flat_spot)
         return net, activation.function, with_flat_spot(function, net, flat_spot)
 
     @cached_property
@@ -134,7 +134,7 @@ class LayerLowering:
             CONSTANT: (lambda x: x) if self.forward.passes_all_error else without_slope,
         }
         functions = {**FUNCTIONS, **{(name, 1): function for name, function in of_one_argument.items()}}
-        return Meanings(self._value, functions, self.before, self._number)
+        return Meanings(self._value, functions, {PREVIOUS: self.before}, self._number)
 
     def _value(self, name: str) -> Expr:
         if name == OUTPUT:

@@ -19,7 +19,7 @@ Key = tuple[str, str]
 def measure_drawings(summary: Summary) -> Iterator[Drawing]:
     for key in dict.fromkeys(key for condition in summary.conditions for key in condition.profiles):
         conditions = [condition for condition in summary.conditions if key in condition.profiles]
-        if conditions[0].spec.tests[key[0]].measures[key[1]].kind == "activation":
+        if conditions[0].profiles[key].is_per_unit:
             continue
         if any(condition.profiles[key].axis for condition in conditions):
             yield _courses(key, conditions[:MOST_CONDITIONS])

@@ -286,11 +286,17 @@ def _measure(name: str, measure: Measure) -> str:
         else f"event {measure.event}"
     )
     details = [
-        when * (measure.kind != "settle"),
+        "" if measure.counts_ticks else when,
         f"within {event}" * bool(measure.event),
         f"averaged by {measure.average_by}" * bool(measure.average_by),
     ]
-    return ", ".join(filter(None, [name, MEASURES[measure.kind].phrase.format(**vars(measure)), *details]))
+    if measure.kind:
+        what = MEASURES[measure.kind].phrase.format(**vars(measure))
+    elif measure.when:
+        what = f"the first tick on which {measure.when}"
+    else:
+        what = f"{measure.formula}{' (per event)' if measure.per == 'event' else ''}"
+    return ", ".join(filter(None, [name, what, *details]))
 
 
 def _test(plan: Plan, name: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from netspec.analysis.series import Series, label_name
+from netspec.analysis.series import BLANK, Series, label_name
 from netspec.arrays import Array, distinct_rows
 from netspec.spec.model import Spec
 
@@ -47,6 +47,7 @@ class Profile:
     grouping: str | None
     title: str
     averaged_over: list[str]  # the other axes that the measure has
+    is_per_unit: bool = False
     stage_ends: list[float] = field(default_factory=list)  # along an axis of updates, on which stages lie end to end
     cells: dict[str, dict[float, Tally]] = field(default_factory=dict)
 
@@ -77,7 +78,8 @@ class Profile:
         grouping = next((label for label in labels if 1 < sizes[label] <= _MOST_GROUPS), None)
         if measure.plot_by and label_name(measure.plot_by) in sizes:
             grouping = label_name(measure.plot_by)
-        return Profile(axes[0] if axes else None, grouping, str(measure.title or series.measure), axes[1:])
+        title, is_per_unit = str(measure.title or series.measure), bool(columns["unit"][0] != BLANK)
+        return Profile(axes[0] if axes else None, grouping, title, axes[1:], is_per_unit)
 
     def add(self, series: Series) -> None:
         columns = series.columns

@@ -16,6 +16,21 @@ from netspec.spec.model import Spec
 from netspec.training.record import Record
 
 
+@dataclass(frozen=True)
+class Misses:
+    """How often the condition of a `when` never held."""
+
+    measure: str
+    missing: int = 0
+    values: int = 0
+
+    def __str__(self) -> str:
+        return (
+            f'the condition of "{self.measure}" never held for {self.missing:,} of its {self.values:,} values. They '
+            "are missing, and so is any mean or verdict that needs them."
+        )
+
+
 @dataclass
 class ConditionSummary:
     title: str
@@ -25,6 +40,7 @@ class ConditionSummary:
     claims: dict[str, ClaimSummary]
     seeds: list[int] = field(default_factory=list)
     divergences: dict[int, str] = field(default_factory=dict)
+    misses: dict[str, Misses] = field(default_factory=dict)
     warnings: Counter[str] = field(default_factory=Counter)
     profiles: dict[tuple[str, str], Profile] = field(default_factory=dict)  # by test and measure
     learning: dict[str, LearningCurve] = field(default_factory=dict)  # by stage
@@ -49,16 +65,30 @@ class ConditionSummary:
         for stage, losses in record.whole_losses().items():
             self.learning.setdefault(stage, LearningCurve()).add(losses)
         for key, series in measures.items():
-            self.warnings.update(self._about_missing_numbers(series))
+            if self.spec.tests[series.test].measures[series.measure].when:
+                self._count_misses(series)
+            else:
+                self.warnings.update(self._about_missing_numbers(series))
             if key not in self.profiles:
                 self.profiles[key] = Profile.suited_to(series, self.spec)
             self.profiles[key].add(series)
+
+    def _count_misses(self, series: Series) -> None:
+        """Keep one warning for a `when`, with the count so far over all the networks."""
+        name, missing = f"{series.test}.{series.measure}", int(np.isnan(series.columns["value"]).sum())
+        before = self.misses.get(name, Misses(name))
+        after = self.misses[name] = Misses(name, before.missing + missing, before.values + len(series))
+        networks = self.warnings.pop(str(before), 0) + bool(missing)
+        if networks:
+            self.warnings[str(after)] = networks
 
     def _about_missing_numbers(self, series: Series) -> Iterator[str]:
         is_number = np.isfinite(series.columns["value"])
         if not is_number.all():
             measure = self.spec.tests[series.test].measures[series.measure]
-            reason = MEASURES[measure.kind].undefined_if.format(layer=f'"{measure.layer}"')
+            reason = "its formula divides by 0, takes the logarithm of 0 or less, or reads a unit without a target"
+            if measure.kind:
+                reason = MEASURES[measure.kind].undefined_if.format(layer=f'"{measure.layer}"')
             extent = "some of its values" if is_number.any() else "every item"
             yield f'"{series.test}.{series.measure}" is not a number for {extent}. That happens where {reason}.'
 

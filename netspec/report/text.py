@@ -41,9 +41,7 @@ def _condition(name: str, condition: ConditionSummary) -> Iterator[str]:
     yield ""
     claimed = {key for claim in condition.claims.values() for key in claim.claim.measures}
     for (test, measure), profile in condition.profiles.items():
-        if ((test, measure) in claimed and not profile.axis) or condition.spec.tests[test].measures[
-            measure
-        ].kind == "activation":
+        if ((test, measure) in claimed and not profile.axis) or profile.is_per_unit:
             continue
         places = sorted({place for cells in profile.cells.values() for place in cells})
         places = phrases.evenly_spaced(places, 16)

@@ -9,7 +9,8 @@ from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter
 from netspec.arrays import Array
 from netspec.errors import InputError
 from netspec.formulas.losses import LOSSES
-from netspec.formulas.parser import parse_formula
+from netspec.formulas.measures import ERROR, LOSS
+from netspec.formulas.parser import Reference, parse_formula
 from netspec.spec.data import Binding, FromColumn, whole_or_column
 from netspec.spec.fields import (
     ByName,
@@ -130,6 +131,11 @@ class Presentation(Model):
         """Return the layers whose loss is computed."""
         return list(self.targets)
 
+    @property
+    def references(self) -> list[Reference]:
+        """Return the layers, variables and columns that measures read."""
+        return []
+
 
 class Stage(Presentation):
     """A stretch of training. Give `updates` or `passes`."""
@@ -197,8 +203,16 @@ class Test(Presentation):
 
     @property
     def scored_layers(self) -> list[str]:
-        measured = {measure.layer for measure in self.measures.values() if measure.kind == "error"}
-        return [layer for layer in self.targets if layer in measured]
+        measured = {reference.layer for reference in self.references if reference.lookup == LOSS}
+        return [layer for layer in self.targets if layer in measured or self.reads_error]
+
+    @property
+    def references(self) -> list[Reference]:
+        return list(dict.fromkeys(reference for measure in self.measures.values() for reference in measure.references))
+
+    @property
+    def reads_error(self) -> bool:
+        return any(reference.lookup == ERROR for reference in self.references)
 
     @property
     def severities(self) -> list[float]:

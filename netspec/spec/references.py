@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from netspec.errors import Fault, InputError, unknown
-from netspec.formulas.measures import MEASURES
-from netspec.formulas.parser import parse_formula
+from netspec.errors import Fault, InputError, listing, unknown
+from netspec.formulas.measures import ERROR
+from netspec.formulas.parser import PREVIOUS, Reference, parse_formula
 from netspec.spec.claims import Claim
 from netspec.spec.library import library_units
 from netspec.spec.links import links_of
@@ -153,12 +153,41 @@ def _test(spec: Spec, subject: str, test: Test) -> Iterator[Fault]:
     if test.every and not spec.stages:
         yield Fault(f"{subject}: `every` counts a stage's updates, and there is no stage.", test.place("every"))
     for name, measure in test.measures.items():
-        yield from _among(subject, "layer", measure.layer, spec.layers)
         if measure.among is not None:
             yield from _among(subject, "table", measure.among, spec.data)
-        if MEASURES[measure.kind].needs_target and measure.layer in spec.layers and measure.layer not in test.targets:
-            message = f'measure "{name}" compares "{measure.layer}" with its target. Give it one under `targets`.'
-            yield Fault(f"{subject}: {message}", place(measure.layer))
+        if measure.layer is not None and measure.layer not in spec.layers:
+            yield from _among(subject, "layer", measure.layer, spec.layers)
+            continue
+        at = place(measure.layer) or measure.place(measure.defining_key)
+        problems = [_fault_in_reference(spec, test, reference) for reference in measure.references]
+        if not any(reference.layer in spec.layers for reference in measure.references):
+            names = [reference.name for reference in measure.references]
+            problems.append(
+                f"names no layer: {unknown('layer', names[0], spec.layers)}" if names else "names no layer."
+            )
+        if problem := next(filter(None, problems), None):
+            yield Fault(f'{subject}: measure "{name}" {problem}', at)
+
+
+def _fault_in_reference(spec: Spec, test: Test, reference: Reference) -> str | None:
+    """Check a word of a measure's formula. One that is no layer may be a column, which is known only with the data."""
+    layer, variable, lookup = reference.layer, reference.variable, reference.lookup
+    if layer not in spec.layers:
+        return f"takes {lookup}() of a layer: {unknown('layer', layer, spec.layers)}" if lookup else None
+    if lookup == ERROR:
+        nets = spec.unit_of(layer).net_names if spec.role_of(layer) == "computed" else []
+        if not (variable in nets if variable else len(nets) == 1):
+            choices = f"Name one of {listing(f'{layer}.{net}' for net in nets)}." if nets else f'"{layer}" has none.'
+            return f"takes error() of a net input. {choices}"
+        return None if test.targets else "takes error(), so the test needs `targets`."
+    if lookup not in ("", PREVIOUS):
+        if variable:
+            return f'takes {lookup}() of "{reference.name}", and only a layer has one.'
+        return None if layer in test.targets else f'compares "{layer}" with its target. Give it one under `targets`.'
+    if variable and variable not in spec.variables_of(layer):
+        return f'reads "{reference.name}": {unknown("variable", variable, spec.variables_of(layer))}'
+    problem = spec.unit_of(layer).lacks_start(variable) if lookup and variable else None
+    return problem and f"looks back: {problem}"
 
 
 def _claim(spec: Spec, subject: str, claim: Claim) -> Iterator[Fault]:

@@ -9,7 +9,7 @@ import networkx as nx
 from pydantic import Field, PlainValidator
 
 from netspec.errors import InputError, unknown
-from netspec.formulas.parser import FUNCTIONS, Formula, parse_formula
+from netspec.formulas.parser import FUNCTIONS, PREVIOUS, Formula, parse_formula
 from netspec.spec.fields import (
     ByName,
     Maybe,
@@ -57,7 +57,7 @@ Parameter = Annotated[float | list[float] | str | Weights, PlainValidator(_read_
 def check_formula(formula: Formula, variables: list[str], more_functions: tuple[str, ...] = ()) -> None:
     """Raise for a fault in a formula of a layer's variables."""
     known = {**FUNCTIONS, **{(name, 1): abs for name in (*ACROSS_UNITS, CONSTANT, *more_functions)}}
-    formula.check([*variables, TICK], known, looks_back=True)
+    formula.check([*variables, TICK], known, [PREVIOUS])
 
 
 class Unit(Model):

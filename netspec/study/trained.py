@@ -122,7 +122,7 @@ class TrainedNetwork:
         return models[name] if like else self.spec.stages.get(name, models[name])
 
     def _run(self, spec: Spec, model: Presentation, most_ticks: int) -> Matrices:
-        model = model.model_copy(update={"targets": {}, "grace": 0})
+        model = model.model_copy(update={"targets": {}, "grace": 0, "measures": {}})
         items = present(Materials(spec, self.seed, self._folder.store), model)
         scope = widest_scope(self._network, model, items.released())
         count = max(1, int((items.first_moment[1:] <= most_ticks).sum()))

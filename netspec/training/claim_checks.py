@@ -37,7 +37,7 @@ def check_claims(plan: Plan, variants: Sequence[str] | None) -> None:
 
 def _has_one_value_per_item(plan: Plan, test: str, measure: str) -> bool:
     instruments = [run.instruments[measure] for run in plan.tests if run.name == test]
-    is_wide = instruments[0].measure.kind == "activation" and plan.network.size(instruments[0].measure.layer) > 1
+    is_wide = instruments[0].is_per_unit and instruments[0].quantity.width > 1
     return not is_wide and all(np.diff(instrument.windows.item).all() for instrument in instruments)
 
 

@@ -139,11 +139,7 @@ class Plan:
         test, instrument = plan.test, plan.instruments[key]
         runs = len(self.updates_of(plan)) * max(1, len(test.severities)) * test.repeats
         values = min(len(instrument.windows), len(plan.labels[key][0]["item"]) * int(plan.items.lengths.max()))
-        return (
-            runs
-            * values
-            * (self.network.size(instrument.measure.layer) if instrument.measure.kind == "activation" else 1)
-        )
+        return runs * values * (instrument.quantity.width if instrument.is_per_unit else 1)
 
     def blank_series(self, test: str, measure: str) -> Series:
         """Return a measure's series with every value 0, for checking the claims about it before training."""

@@ -26,7 +26,7 @@ def activations(
 ) -> Work[tuple[Array, dict[str, Array]]]:
     """Return the chosen items' moments in order, and each layer's activations at them, without noise or forcing."""
     batch = np.array(list(chosen), np.int32)
-    quiet = presentation.model_copy(update={"noise": {}, "force": []})
+    quiet = presentation.model_copy(update={"noise": {}, "force": [], "measures": {}})
     program, contents = compile_probe(quiet, Task(scope, items, connections, len(batch)), scope.layers, engine.passes)
     machine = engine.load(program, contents, len(batch), int(items.lengths[batch].sum()))
     yield Run.once(machine, batch)

@@ -8,9 +8,12 @@ from netspec.analysis.readings import Reading, as_rows, read
 from netspec.analysis.series import BLANK, Series
 from netspec.arrays import Array
 from netspec.backends.machine import Machine, Run
-from netspec.program.compile import EVERY_MOMENT, Task, compile_probe, loss_name
+from netspec.formulas.measures import ERROR
+from netspec.formulas.parser import Reference
+from netspec.program.compile import EVERY_MOMENT, Task, compile_probe, loss_name, signal_name
 from netspec.program.forward import Connections
 from netspec.program.ops import Rows, moment_of, node_of
+from netspec.spec.unit import OUTPUT
 from netspec.training.engine import Engine
 from netspec.training.noise import Noise
 from netspec.training.plan import TestPlan
@@ -31,6 +34,7 @@ class Tester:
         moments, longest = int(plan.items.first_moment[-1]), int(plan.items.lengths.max())
         self._capacity = min(moments, max(longest, _ACTIVATIONS_AT_ONCE // units))
         self._instruments = {name: replace(one, device=engine.machine) for name, one in plan.instruments.items()}
+        self._layers = list(dict.fromkeys(layer for layer, _ in plan.scope.network.measured(plan.test).values()))
         self._machine: Machine | None = None
         self._units_left = b""
         self.warnings: dict[str, None] = {}
@@ -62,7 +66,7 @@ class Tester:
         network = plan.scope.network
         start = {
             layer: np.full(network.size(layer), network.initial(layer)) * connections.present.get(layer, np.ones(1))
-            for layer in (measure.layer for measure in plan.test.measures.values())
+            for layer in self._layers
         }
         start = {layer: machine.to_device(state) for layer, state in start.items()}
         first = 0
@@ -89,8 +93,7 @@ class Tester:
         if self._machine is None or units_left != self._units_left:
             batch = max(1, round(self._capacity / plan.items.lengths.mean()))
             task = Task(plan.scope, plan.items, connections, batch, noise_rows=self._capacity)
-            layers = [measure.layer for measure in plan.test.measures.values()]
-            program, contents = compile_probe(plan.test, task, layers, self.engine.passes, plan.test.scored_layers)
+            program, contents = compile_probe(plan.test, task, self._layers, self.engine.passes)
             self._machine = self.engine.load(program, contents, batch, self._capacity)
             self._units_left = units_left
         machine = self._machine
@@ -123,7 +126,12 @@ class Recording:
     def activations(self, layer: str, moments: Array) -> Array:
         return self._rows(layer, self._node[moments - self._offset])
 
-    def before(self, layer: str, moments: Array) -> Array:
+    def signal(self, reference: Reference, moments: Array) -> Array:
+        if reference.lookup == ERROR or reference.variable not in ("", OUTPUT):
+            return self.activations(signal_name(reference), moments)
+        return (self._before if reference.lookup else self.activations)(reference.layer, moments)
+
+    def _before(self, layer: str, moments: Array) -> Array:
         earlier = self.activations(layer, np.maximum(moments - 1, self._offset))
         is_opening = self._machine.to_device(self._is_opening[moments - self._offset, None])
         return np.where(is_opening, self._start[layer], earlier)

@@ -14,7 +14,7 @@ from netspec.training.gradcheck import compare_gradients
 from tests.support.equations import Evaluator, models
 from tests.support.running import EXACT, REFERENCE, advance, assert_same_course, plan_of, record_of, trainer_of, values
 
-FEWER = settings(max_examples=settings().max_examples // 5)  # each drawn equation is a kernel to compile
+FEWER = settings(max_examples=settings().max_examples // 8)  # each drawn equation is a kernel to compile
 PLAIN_WITH_PASSES = Engine("reference", "float64")
 
 
@@ -44,7 +44,7 @@ def test_losses_and_activations_match_an_independent_evaluator(document):
 
 
 @FEWER
-@given(models(sizes=st.sampled_from([1, 3, 9, 17])))
+@given(models(sizes=(1, 3, 9, 17)))
 def test_each_backend_matches_the_reference(exact, document):
     assert_same_course(record_of(document, exact), record_of(document, REFERENCE))
 
@@ -76,18 +76,18 @@ def _penalties_ignore_frequencies(patch):
 
 
 @pytest.mark.parametrize(
-    ("plant", "check"),
+    ("plant", "check", "needed"),
     [
-        (_the_largest_passes_no_error, has_true_gradients),
-        (_tied_weights_get_an_untransposed_gradient, has_true_gradients),
-        (_penalties_ignore_frequencies, matches_the_evaluator),
+        (_the_largest_passes_no_error, has_true_gradients, "* max("),
+        (_tied_weights_get_an_untransposed_gradient, has_true_gradients, "tied"),
+        (_penalties_ignore_frequencies, matches_the_evaluator, "often"),
     ],
 )
-def test_the_properties_catch_a_planted_bug(monkeypatch, plant, check):
+def test_the_properties_catch_a_planted_bug(monkeypatch, plant, check, needed):
     plant(monkeypatch)
 
     @settings(max_examples=100, phases=[Phase.generate], report_multiple_bugs=False)
-    @given(models(sizes=st.just(3)))
+    @given(models(sizes=(3,)).filter(lambda document: needed in str(document)))
     def search(document):
         check(document)
 

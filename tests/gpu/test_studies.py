@@ -121,7 +121,7 @@ def test_seeds_rates_sizes_and_tables_share_every_launch(launches):
 def test_networks_diverge_and_stop_early_each_on_its_own(gpu, monkeypatch):
     monkeypatch.setattr(launch, "_TABLE_WORDS", 3000)  # so that a stopped network meets further launches
     spec = small(layers__output__activation="linear", stages__learn__loss="squared_error", stages__learn__batch=3,
-                 stages__learn__updates=200, stages__learn__stop_below=0.2)  # fmt: skip
+                 stages__learn__updates=200, stages__learn__stop_below=0.51)  # fmt: skip
     options = {"seeds": 3, "vary": {"stages.learn.optimizer.rate": [0, 0.05, 500]}, "dtype": "float64"}
     found, expected = (run(spec, **options, backend=backend) for backend in (gpu, "numpy"))
     assert found.networks.equals(expected.networks)

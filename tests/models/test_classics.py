@@ -1,6 +1,5 @@
 """The four classic models, trained in full."""
 
-import pytest
 from scipy.cluster import hierarchy
 
 from tests.support.running import run
@@ -26,9 +25,14 @@ def test_elmans_hidden_states_cluster_by_class_and_animacy_only_once_trained():
         assert first_split_follows(patterns.loc["noun"], "kind")
 
 
-@pytest.mark.parametrize(("name", "seeds"), [("rumelhart", 6), ("attractor", 4)])
-def test_every_claim_holds_across_networks(name, seeds):
-    assert set(across(run(name, seeds=seeds)).values()) == {"pass"}
+def test_every_claim_of_the_attractor_holds_across_networks():
+    assert set(across(run("attractor", seeds=4)).values()) == {"pass"}
+
+
+def test_rumelharts_claims_hold_but_for_the_one_that_its_few_items_cannot_decide():
+    verdicts = across(run("rumelhart", seeds=6))
+    assert verdicts.pop("general_facts_go_last") == "undecided"
+    assert set(verdicts.values()) == {"pass"}
 
 
 def test_reading_shows_frequency_consistency_and_their_interaction():

@@ -15,7 +15,10 @@ CASES = json.loads((Path(__file__).parent / "pytorch" / "recurrent_units.json").
 def by_link(kind, stacked, joins_biases):
     """Split PyTorch's stacked gates. It has two biases on each: their weights add, and their gradients are equal."""
     gates = "ifgo" if kind == "lstm" else "rzn"
-    blocks = [np.split(np.array(stacked[f"{name}_l0"]), len(gates)) for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")]
+    blocks = [
+        np.split(np.array(stacked[f"{name}_l0"]), len(gates))
+        for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+    ]
     links = {}
     for gate, from_input, from_self, bias, second_bias in zip(gates, *blocks, strict=True):
         own = "h" if gate == "n" else gate
@@ -39,7 +42,12 @@ def test_activations_loss_and_gradients_equal_pytorchs(exact, kind):
         "data": {"items": {"rows": [{"x": x, "d": d} for x, d in zip(case["inputs"], case["targets"], strict=True)]}},
         "stages": {
             "learn": shown
-            | {"targets": {"cell": "d"}, "loss": "squared_error", "updates": 1, "optimizer": {"kind": "adam", "rate": 0.1}}
+            | {
+                "targets": {"cell": "d"},
+                "loss": "squared_error",
+                "updates": 1,
+                "optimizer": {"kind": "adam", "rate": 0.1},
+            }
         },
         "tests": {"look": shown | {"after": "start", "measures": {"y": {"kind": "activation", "layer": "cell"}}}},
     }

@@ -45,16 +45,20 @@ def units(draw, size):
     return {
         "nets": ["first", "second"],
         "state": {name: draw(st.sampled_from([0.2, "fixed", "listed", "learned"])) for name in ("u", "v", "second")},
-        "parameters": {"fixed": 0.7, "listed": np.linspace(-0.5, 0.6, size).tolist(), "learned": {"init": {"range": 1}}},
+        "parameters": {
+            "fixed": 0.7,
+            "listed": np.linspace(-0.5, 0.6, size).tolist(),
+            "learned": {"init": {"range": 1}},
+        },
         "equations": dict(draw(st.permutations(list(equations.items())))),
         "range": [0, 1],
     }
 
 
 @st.composite
-def models(draw, sizes=st.integers(1, 4)):
+def models(draw, sizes=(1, 2, 3, 4)):
     """Return a spec whose items share prefixes, with ties, penalties, a scaled loss and a clamp that is lifted."""
-    size, other = draw(sizes), draw(sizes)
+    size, other = draw(st.sampled_from(sizes)), draw(st.sampled_from(sizes))
     projections = {
         "word -> a": {},
         f"a.{draw(st.sampled_from(['u', 'v', 'y', 'second']))} -> b.first": {"delay": draw(st.integers(0, 1))},
@@ -212,10 +216,10 @@ class Evaluator:
     def run(self):
         """Return the loss of the whole table, and each layer's activations."""
         loss, activations = 0.0, {"a": [], "b": [], "out": []}
-        for self.row in self.document["data"]["items"]["rows"]:
-            self.now, ticks = {}, 2 * len(self.row["heard"].split())
-            for self.tick in range(1, ticks + 1):
-                self.earlier, self.now = self.now, {}
+        for row in self.document["data"]["items"]["rows"]:
+            self.row, self.now, ticks = row, {}, 2 * len(row["heard"].split())
+            for tick in range(1, ticks + 1):
+                self.tick, self.earlier, self.now = tick, self.now, {}
                 for layer, kept in activations.items():
                     kept.append(self.value(layer, "y"))
                     for name in (*self.unit(layer)["nets"], *self.unit(layer)["equations"]):

@@ -24,7 +24,7 @@ def instrument_for(measure: Measure, test: Test, items: Items, materials: Materi
         if not column.is_scalar or column.name in items.numeric_columns:
             message = f'{subject}: "{column.name}" holds a layer\'s numbers, and so is no label to plot by.'
             materials.remarks.object_to(Fault(message, measure.place("plot_by")))
-    quantity = quantity_of(measure, test, items, materials, subject)
+    quantity = quantity_of(measure, items, materials, subject)
     if measure.when and quantity.width > 1:
         problem = "`when` needs one answer on each tick, and this has one for each unit. Use max(), or one unit."
         raise InputError(f"{subject}: {problem}", measure.place("when"))

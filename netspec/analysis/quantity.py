@@ -7,16 +7,15 @@ from functools import partial
 import numpy as np
 
 from netspec.arrays import Array
+from netspec.data.computed import TIMES, numbers_by_moment
 from netspec.data.items import Items
 from netspec.data.materials import Materials
-from netspec.data.scales import TIMES, numbers_by_moment
 from netspec.errors import InputError, unknown
 from netspec.formulas.evaluate import evaluate
 from netspec.formulas.expression import Expr, Symbol, node
 from netspec.formulas.measures import IS_NEAREST, LOSS, MEASURE_FUNCTIONS, PRIMITIVES
 from netspec.formulas.parser import LOOKUPS, Meanings, Reference
 from netspec.spec.measure import Measure
-from netspec.spec.procedure import Test
 from netspec.words import plural
 
 
@@ -31,7 +30,7 @@ class Quantity:
         return evaluate(self.expression, given, more_primitives=PRIMITIVES)
 
 
-def quantity_of(measure: Measure, test: Test, items: Items, materials: Materials, subject: str) -> Quantity:
+def quantity_of(measure: Measure, items: Items, materials: Materials, subject: str) -> Quantity:
     layers, symbols = materials.spec.layers, {reference: Symbol(reference.name) for reference in measure.references}
     signals = {reference: symbol for reference, symbol in symbols.items() if reference.layer in layers}
     known = [*layers, *TIMES, *items.table.columns]
@@ -45,7 +44,7 @@ def quantity_of(measure: Measure, test: Test, items: Items, materials: Materials
             if reference.name not in known:
                 raise InputError(unknown("layer or column", reference.name, known))
             columns[symbols[reference]] = numbers_by_moment(reference.name, items.table, items.events, items.ticks)
-        lookups, unit = {lookup: meaning(lookup) for lookup in LOOKUPS}, partial(_unit, test, materials)
+        lookups, unit = {lookup: meaning(lookup) for lookup in LOOKUPS}, partial(_unit, materials)
         expression = measure.expression.expression(Meanings(meaning(""), MEASURE_FUNCTIONS, lookups, unit=unit))
         widths = dict.fromkeys(columns, 1)
         for reference, symbol in signals.items():
@@ -68,7 +67,7 @@ def _width(expression: Expr, widths: dict[Symbol, int]) -> int:
         ) from None
 
 
-def _unit(test: Test, materials: Materials, values: Expr, name: str, key: int | str) -> Expr:
+def _unit(materials: Materials, values: Expr, name: str, key: int | str) -> Expr:
     """Pick a unit by its number, or by its word in a localist code that the layer is bound to."""
     spec, layer = materials.spec, name.partition(".")[0]
     if layer not in spec.layers:
@@ -78,12 +77,8 @@ def _unit(test: Test, materials: Materials, values: Expr, name: str, key: int | 
         if key >= size:
             raise InputError(f'"{layer}" has {plural(size, "unit")}, numbered from 0, so there is no {name}[{key}].')
         return node("unit", values, key)
-    for presentation in (test, *spec.stages.values(), *spec.tests.values()):
-        for binding in (presentation.targets.get(layer), presentation.inputs.get(layer)):
-            if not (binding and binding.code and spec.codes[binding.code].localist):
-                continue
-            if (code := materials.code(binding.code)).size == size:
-                if key not in code.row_of:
-                    raise InputError(f'in "{layer}", {unknown("unit", key, code.words)}')
-                return node("unit", values, code.row_of[key])
+    for code in map(materials.code, spec.localist_codes_of(layer)):
+        if key not in code.row_of:
+            raise InputError(f'in "{layer}", {unknown("unit", key, code.words)}')
+        return node("unit", values, code.row_of[key])
     raise InputError(f'the units of "{layer}" have no names, as it is never bound to a localist code. Use a number.')

@@ -53,7 +53,7 @@ def _projections(plan: Plan) -> list[str]:
     for link in plan.network.links:
         bounds = "[{:g}, {:g}]".format(*link.weights.limits).replace("[-inf, inf]", "")
         details = [""] * 4
-        if link.owner:
+        if link.owner or link.is_fixed:
             details[2] = borrowing_phrase(link)
         elif link.is_weighted:
             details = [f"{counts[link.name]:,}", bounds, init_phrase(link), "frozen" if link.weights.frozen else ""]

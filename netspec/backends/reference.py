@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netspec.arrays import Array
+from netspec.arrays import Array, unpack
 from netspec.backends.machine import Machine, Run
 from netspec.data.forest import grow, rows_of_turn, turns
 from netspec.formulas.evaluate import evaluate
 from netspec.program.ops import (
     Buffer,
+    FixedProduct,
     Gather,
     Map,
     Op,
@@ -107,6 +108,12 @@ class _Evaluator:
                 )
             case SparseProduct():
                 return self._sparse_rows(op, rows) @ values[op.source]
+            case FixedProduct():
+                starts, columns, weights = self.machine.contents.sparse[op.table]
+                out = np.zeros((op.out.width, len(values[op.source])), self.machine.dtype)
+                terms = values[op.source][:, columns] * weights.astype(out.dtype)
+                np.add.at(out, unpack(np.diff(starts))[0], terms.T)
+                return out.T
         raise TypeError(op)
 
     def _sparse_rows(self, op: SparseProduct, rows: slice) -> Array:

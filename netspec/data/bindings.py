@@ -234,7 +234,7 @@ def _numeric_cells(column: Column, layer: str, size: int) -> Sequences:
     return Sequences(column, np.array(vectors), np.arange(len(vectors)), np.array(lengths))
 
 
-def _look_up(column: Column, code: Code, tokens: Callable[[int], list[str]], blank: int) -> list[list[int]]:
+def code_rows(column: Column, code: Code, tokens: Callable[[int], list[str]], blank: int) -> list[list[int]]:
     """Return each cell's words as rows of the code."""
     rows = code.row_of | {NOTHING: blank}
     cells = []
@@ -254,8 +254,10 @@ def _coded(columns: list[Column], code: Code, binding: Binding, size: int) -> Se
     def tokens(cell: int) -> list[str]:
         return list("".join(column.words(cell))) if binding.split == "letters" else column.words(cell)
 
+    if binding.as_ == "spellings":
+        return _spelt(column, code, binding, size)
     if binding.column and binding.as_ == "events":
-        cells = _look_up(column, code, tokens, blank=NONE)
+        cells = code_rows(column, code, tokens, blank=NONE)
         numbers = np.array([row for rows in cells for row in rows])
         return Sequences(column, code.vectors, numbers, np.array([len(rows) for rows in cells]))
     # Within a held vector, "_" is an empty slot: all zeros, unless the code has a vector for it.
@@ -263,7 +265,7 @@ def _coded(columns: list[Column], code: Code, binding: Binding, size: int) -> Se
     blank = code.row_of.get(NOTHING, len(code.words))
     if binding.columns:
         return _side_by_side(columns, code, padded, blank)
-    cells = _look_up(column, code, tokens, blank)
+    cells = code_rows(column, code, tokens, blank)
     PATTERN_NUMBERS.check(len(cells) * size, "this binding", binding.place())
     if binding.as_ == "set":
         return _held(column, np.array([padded[rows].max(axis=0) for rows in cells]))
@@ -283,9 +285,22 @@ def _side_by_side(columns: list[Column], code: Code, padded: Array, blank: int) 
     PATTERN_NUMBERS.check(len(combinations) * len(columns) * code.size, "this binding", combined.places[0])
     slots = []
     for column, cells in zip(columns, combinations.T, strict=True):
-        words = _look_up(column, code, column.words, blank)
+        words = code_rows(column, code, column.words, blank)
         for cell, rows in enumerate(words):
             if len(rows) > 1:
                 column.fail(cell, f'"{column.cells[cell]}" is several words; each of `columns` holds one.')
         slots.append(padded[np.array(words)[cells, 0]])
     return _held(combined, np.concatenate(slots, axis=1))
+
+
+def _spelt(column: Column, code: Code, binding: Binding, size: int) -> Sequences:
+    """Give each word an event, on which its letters lie in slots."""
+    cells = [column.words(cell) or [""] for cell in range(len(column.cells))]
+    first_cell = {word: cell for cell in reversed(range(len(cells))) for word in cells[cell] if word != NOTHING}
+    places = [column.places[cell] for cell in first_cell.values()]
+    words = Column(column.name, list(first_cell), places, np.arange(len(places)))
+    in_slots = binding.model_copy(update={"as_": "slots", "split": "letters"})
+    vectors = _coded([words], code, in_slots, size).vectors if places else np.zeros((0, size))
+    number_of = {word: number for number, word in enumerate(first_cell)} | {NOTHING: NONE}
+    numbers = np.array([number_of[word] for cell in cells for word in cell])
+    return Sequences(column, vectors, numbers, np.array([len(cell) for cell in cells]))

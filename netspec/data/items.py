@@ -5,13 +5,15 @@ One tick of one item is called a moment. Events and moments are numbered over th
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from netspec.arrays import Array, distinct_rows, starts_of, unpack
 from netspec.data.bindings import HELD, NONE, Sequences, bind, bound_columns, numbers_per_event
+from netspec.data.computed import parameter_columns, scale_by_moment
+from netspec.data.fixed_weights import fixed_weights
 from netspec.data.materials import Materials
-from netspec.data.scales import parameter_columns, scale_by_moment
 from netspec.data.table import Table
 from netspec.errors import InputError
 from netspec.limits import ITEM_ACTIVATIONS, TICKS
@@ -54,7 +56,8 @@ class Items:
     ticks: Array  # per event
     grace: Array  # per event
     numeric_columns: frozenset[str]  # those that a binding reads as numbers
-    parameters: dict[str, Array]  # the values in each `table.column` that is a parameter
+    parameters: dict[tuple[str, str], Array]  # by layer and `table.column`
+    fixed_weights: dict[str, Any]  # SciPy's sparse matrices, by projection
     scales: dict[str, Array]  # per moment, for each target layer whose loss has a formula for its scale
 
     def __len__(self) -> int:
@@ -152,7 +155,16 @@ def present(materials: Materials, presentation: Presentation) -> Items:
         if (loss := presentation.loss_of(layer)) and isinstance(loss.scale, str)
     }
     items = Items(
-        table, inputs, targets, events, ticks, grace, frozenset(numeric), parameter_columns(materials), scales
+        table,
+        inputs,
+        targets,
+        events,
+        ticks,
+        grace,
+        frozenset(numeric),
+        parameter_columns(materials),
+        fixed_weights(materials),
+        scales,
     )
     units = sum(layer.size for layer in layers.values())
     ITEM_ACTIVATIONS.check(int(items.lengths.max()) * units, f'table "{table.name}"', presentation.place("ticks"))

@@ -32,7 +32,7 @@ class MeasureKind:
 
 def _winner(x: Array) -> Array:
     is_largest = x == x.max(axis=-1, keepdims=True)
-    return (is_largest & (is_largest.cumsum(axis=-1) == 1)).astype(x.dtype)
+    return (is_largest & (np.cumsum(is_largest, axis=-1) == 1)).astype(x.dtype)
 
 
 # What formulas of measures have beyond those that a backend runs.

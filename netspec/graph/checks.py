@@ -31,6 +31,7 @@ def _procedures(spec: Spec, network: Network) -> Iterator[Fault]:
             yield from error.faults
             continue
         yield from _losses(network, subject, procedure)
+        yield from _changes_to_fixed_weights(network, subject, procedure)
         if isinstance(procedure, Stage):
             yield from _stage(scope, name, procedure)
         elif isinstance(procedure, Test):
@@ -55,6 +56,15 @@ def _losses(network: Network, subject: str, procedure: Presentation) -> Iterator
                 f"Use `loss: squared_error`, or {remedy}.",
                 loss.place() if loss else place(layer),
             )
+
+
+def _changes_to_fixed_weights(network: Network, subject: str, procedure: Presentation) -> Iterator[Fault]:
+    damaged = [name for name, damage in procedure.lesion.items() if not (damage.remove and name in network.layers)]
+    penalised = [name for name in getattr(procedure, "penalties", ()) if name not in network.layers]
+    for name in (*damaged, *penalised):
+        if fixed := [link for link in network.links if link.is_fixed and name in link.names]:
+            message = f'`links` gives the weights of "{fixed[0].name}", so they take no lesion or penalty.'
+            yield Fault(f"{subject}: {message} Change their `weight`, or remove units.", place(name))
 
 
 def _stage(scope: Scope, name: str, stage: Stage) -> Iterator[Fault]:

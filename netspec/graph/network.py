@@ -78,7 +78,7 @@ class Network:
     @cached_property
     def weighted(self) -> dict[str, Link]:
         """Return the links that have weights of their own."""
-        return {str(link.name): link for link in self.links if link.is_weighted and not link.owner}
+        return {str(link.name): link for link in self.links if link.is_weighted and not (link.owner or link.is_fixed)}
 
     def incoming(self, layer: str) -> list[Link]:
         """Return what enters a layer, by name, so that the order of the file never changes a sum's rounding."""
@@ -90,7 +90,7 @@ class Network:
 
     def weights_at(self, name: str, with_parameters: bool = False) -> list[Link]:
         """Return the weights that a projection uses, or all those that enter a layer, each by its owner."""
-        named = (link for link in self.links if link.is_weighted and name in link.names)
+        named = (link for link in self.links if link.is_weighted and not link.is_fixed and name in link.names)
         chosen = (link.stored for link in named if with_parameters or not link.parameter or name == link.name)
         return list({link.name: link for link in chosen}.values())
 

@@ -19,7 +19,8 @@ def resolved_document(spec: Spec, network: Network, file_name: Callable[[Path], 
     named = {str(layer.unit): spec.unit_of(name) for name, layer in spec.layers.items() if isinstance(layer.unit, str)}
     if units := spec.units | named:
         document["units"] = written(units, file_name)
-        document = {key: document[key] for key in Spec.keys(Map()) if key in document}
+    document.setdefault("projections", {})  # equations alone can make a model
+    document = {key: document[key] for key in Spec.keys(Map()) if key in document}
     for name, layer in document["layers"].items():
         layer |= {"initial": network.initial(name), "level": network.level(name)}
         layer.setdefault("bias", False)

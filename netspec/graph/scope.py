@@ -39,7 +39,9 @@ class Scope:
     @cached_property
     def weighted(self) -> list[Link]:
         """Return the weights in use, each by its owner, which may itself lie outside the scope."""
-        return list({link.stored.name: link.stored for link in self.links if link.is_weighted}.values())
+        return list(
+            {link.stored.name: link.stored for link in self.links if link.is_weighted and not link.is_fixed}.values()
+        )
 
     def learning(self, stage: Stage) -> list[Link]:
         """Return the weights that a stage may change."""

@@ -55,7 +55,7 @@ def _ties(network: Network) -> Iterator[Fault]:
         if owner is None and (several := owners_named(link, network.links)):
             yield Fault(f"{subject}, which has several. Name one of {listing(one.name for one in several)}.", at)
         elif owner is None:
-            known = [one.name for one in network.weighted.values() if one.net and one.name != link.name]
+            known = [one.name for one in network.links if one.net and one.name != link.name]
             yield Fault(f'"{link.name}": {unknown("weighted projection", projection.owner, known)}', at)
         elif isinstance(owner.weights, Projection) and owner.weights.owner:
             yield Fault(f"{subject}, which has none of its own.", at)

@@ -12,7 +12,8 @@ from netspec.formulas.expression import Expr
 from netspec.formulas.functions import if_known
 from netspec.graph.scope import Scope
 from netspec.program.layer import LayerLowering, PreActivation
-from netspec.program.ops import LAST, NODES, PARENT, Buffer, Gather, Op, Rows
+from netspec.program.ops import LAST, NODES, PARENT, Buffer, FixedProduct, Gather, Op, Rows
+from netspec.program.program import SparseTable
 from netspec.program.tape import Tape
 from netspec.spec.links import Link
 from netspec.spec.network import BIAS
@@ -115,9 +116,8 @@ class ForwardPass:
 
     def sent(self, link: Link) -> Buffer:
         """Return what a link adds to its net."""
-        weights = self.weights[link.stored.name]
         if link.source == BIAS:
-            return weights
+            return self.weights[link.name]
         if link.variable != OUTPUT:
             sender = self.lowerings[link.source]
             source = sender.before(link.variable) if link.delay else sender.now(link.variable)
@@ -127,7 +127,17 @@ class ForwardPass:
             source = self._clamped_before(link.source)
         else:
             source = self.before(self.seen[link.source], self.initial(link.source))
-        return self.tape.product(f"sent by {link.name}", source, weights, link.is_transposed)
+        if link.is_fixed:
+            return self._through_fixed_weights(link, source)
+        return self.tape.product(f"sent by {link.name}", source, self.weights[link.stored.name], link.is_transposed)
+
+    def _through_fixed_weights(self, link: Link, source: Buffer) -> Buffer:
+        name = str(link.stored.declared)
+        matrix, tables = self.items.fixed_weights[name], [f"{name}, by receiver", f"{name}, by sender"]
+        for table, rows in zip(tables, (matrix.T.tocsr(), matrix), strict=True):
+            self.tape.contents.sparse[table] = SparseTable(rows.indptr, rows.indices, rows.data)
+        out = self.tape.buffer(f"sent by {link.name}", (NODES, link.shape[1]))
+        return self.tape.emit(FixedProduct(out, source, *(reversed(tables) if link.is_transposed else tables)))
 
     def initial(self, layer: str) -> Array:
         return np.full((1, self.network.size(layer)), self.network.initial(layer)) * self.connections.present.get(

@@ -160,7 +160,9 @@ class LayerLowering:
         value = self.forward.network.parameters(self.name)[given] if isinstance(given, str) else given
         if isinstance(value, Weights):
             return None
-        return np.array(self.forward.items.parameters[value] if isinstance(value, str) else value, float, ndmin=2)
+        return np.array(
+            self.forward.items.parameters[self.name, value] if isinstance(value, str) else value, float, ndmin=2
+        )
 
     def _number(self, value: float) -> Buffer:
         if value not in self._numbers:

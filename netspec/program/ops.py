@@ -208,7 +208,21 @@ class SparseProduct(_OfSource):
         return f"{self.out} = `{self.table}`[{self.index.name}]{'.T' if self.transposed else ''} @ {self.source}"
 
 
-Op: TypeAlias = Map | Gather | Scatter | Reduce | Transpose | Product | SparseProduct
+@dataclass(frozen=True)
+class FixedProduct(_OfSource):
+    """out = source @ table.T, for constant weights that are mostly zeros. The table has a row per unit of `out`."""
+
+    table: str
+    transposed_table: str
+
+    def adjoint(self, operand: Buffer, error: Buffer, out: Buffer) -> Op:
+        return FixedProduct(out, error, self.transposed_table, self.table)
+
+    def __str__(self) -> str:
+        return f"{self.out} = {self.source} @ `{self.table}`.T"
+
+
+Op: TypeAlias = Map | Gather | Scatter | Reduce | Transpose | Product | SparseProduct | FixedProduct
 RowOp: TypeAlias = Map | Gather | Scatter | Reduce
 
 

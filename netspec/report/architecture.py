@@ -38,7 +38,7 @@ def architecture_drawing(spec: Spec, network: Network) -> Drawing:
         stages = [name for name, stage in spec.stages.items() if link.stored.name in network.frozen_in(stage)]
         frozen = (
             "frozen"
-            if link.stored.weights.frozen
+            if link.stored.weights.frozen or link.is_fixed
             else f"frozen in {', '.join(stages)}"
             if stages and link.is_weighted
             else ""

@@ -9,7 +9,7 @@ from netspec.report.analysis_text import analysis_sentences
 from netspec.spec.data import Binding, FromColumn
 from netspec.spec.links import Link
 from netspec.spec.measure import Measure
-from netspec.spec.network import BIAS, Layer
+from netspec.spec.network import BIAS, Layer, Projection
 from netspec.spec.procedure import START, Presentation, Stage
 from netspec.spec.unit import Parameter
 from netspec.spec.weights import Density, Weights
@@ -55,6 +55,9 @@ def parameter_phrase(value: Parameter) -> str:
 
 
 def borrowing_phrase(link: Link) -> str:
+    """Say where the weights of a link come from, if it has none of its own."""
+    if link.owner is None and isinstance(link.weights, Projection):
+        return f"fixed, from {joined(dict.fromkeys(f'table {links.data}' for links in link.weights.links))}"
     return f"the weights of {link.stored.name}{', transposed' if link.is_transposed else ''}"
 
 
@@ -149,7 +152,7 @@ def _links(network: Network) -> Iterator[str]:
         return ", ".join(filter(None, listed[1:] if link.source == BIAS else listed))
 
     def phrase(link: Link) -> str:
-        weights = borrowing_phrase(link) if link.owner else f"starting {init_phrase(link)}"
+        weights = borrowing_phrase(link) if link.owner or link.is_fixed else f"starting {init_phrase(link)}"
         return "; ".join(filter(None, [traits(link), weights]))
 
     weighted = [link for link in network.links if link.is_weighted]

@@ -171,10 +171,12 @@ class Binding(Model):
     """The code that turns words into vectors."""
     split: Annotated[Literal["words", "letters"], choice("way to split", ("words", "letters"))] = "words"
     """Whether the tokens of a cell are its words or its letters."""
-    as_: Annotated[Literal["events", "slots", "set"], choice("arrangement", ("events", "slots", "set"))] = Field(
-        "events", alias="as"
-    )
-    """One token per event; or held, as vectors end to end (`slots`) or as their maximum (`set`)."""
+    as_: Annotated[
+        Literal["events", "slots", "set", "spellings"], choice("arrangement", ("events", "slots", "set", "spellings"))
+    ] = Field("events", alias="as")
+    """One token per event; or held, as vectors end to end (`slots`) or as their maximum (`set`); or one word per
+    event, with its letters in slots (`spellings`).
+    """
     ahead: Whole = 0
     """As a target, the word so many events later."""
     only_active: Flag = False
@@ -194,7 +196,7 @@ class Binding(Model):
             return dict.fromkeys(("code", "split", "as", "ahead", "only_active"), "a constant reads no cell")
         if self.code is None or self.column is None:
             return dict.fromkeys(("split", "as", "ahead"), 'it needs one "column" and a "code"')
-        return {}
+        return {"split": "`spellings` splits each word into its letters"} if self.as_ == "spellings" else {}
 
     def check(self) -> None:
         self.one_of("column", "columns", "constant")
@@ -202,7 +204,7 @@ class Binding(Model):
             reject("`during` is [first, last], in ticks from 1.", self.place("during"))
         if self.columns == []:
             reject("the list of columns is empty.", self.place("columns"))
-        if self.ahead and self.as_ != "events":
+        if self.ahead and self.as_ not in ("events", "spellings"):
             reject(f"`ahead` needs one word per event, which `as: {self.as_}` does not give.", self.place("ahead"))
 
 

@@ -21,6 +21,7 @@ from pydantic_core import PydanticCustomError
 
 from netspec.errors import InputError, Position, listing, unknown
 from netspec.files import user_path
+from netspec.formulas.parser import parse_formula
 from netspec.spec.tree import List, Map, Text, is_null, place
 from netspec.words import NUMBER
 
@@ -48,6 +49,18 @@ def read_number(value: object) -> float:
             return number
     hint = " Write a decimal point, not a comma." if re.fullmatch(r"-?\d+,\d+", str(value)) else ""
     reject(f"expected a number, not {described(value)}.{hint}")
+
+
+def number_or_formula(value: object) -> float | str:
+    """Read a number, or a formula in a table's columns, which can be checked only with the table."""
+    if not isinstance(value, Text) or is_null(value) or re.fullmatch(rf"{NUMBER.pattern}|-?[\d_,]+", value):
+        return read_number(value)
+    try:
+        formula = parse_formula(str(value))
+        formula.check(formula.names)
+    except InputError as error:
+        reject(error.faults[0].message)
+    return value
 
 
 def read_whole(value: object) -> int:

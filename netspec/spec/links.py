@@ -35,6 +35,11 @@ class Link:
         return self.kind != "copy"
 
     @property
+    def is_fixed(self) -> bool:
+        """Tell weights that tables give. They are never learned, damaged or saved."""
+        return isinstance(self.stored.weights, Projection) and bool(self.stored.weights.links)
+
+    @property
     def stored(self) -> "Link":
         """Return the link that holds the weights."""
         return self.owner or self

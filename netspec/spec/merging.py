@@ -67,7 +67,7 @@ def _replaces_whole(under: Map, over: Map, path: Path) -> bool:
     match path:
         case ("data" | "codes", _) | ("variants", _, "set", _):
             return True
-        case (_, _, *_, "inputs" | "targets" | "init" | "clip") | (_, _, "lesion", _):
+        case (_, _, *_, "inputs" | "targets" | "init" | "clip" | "links") | (_, _, "lesion", _):
             return True
         case (_, _, "activation") if "formula" in under or "formula" in over:
             return "kind" in over or over.get("formula", under.get("formula")) != under.get("formula")
@@ -93,8 +93,8 @@ def apply_defaults(document: Map) -> None:
     projections = document.section("projections")
     for name, projection in projections.entries():
         if projection.get("kind") != "copy":
-            is_borrowed = not all(is_null(projection.get(key)) for key in ("tied", "shared"))
-            default = _without(defaults.section("projection"), OWNERS_FIELDS if is_borrowed else ())
+            is_given = not all(is_null(projection.get(key)) for key in ("tied", "shared", "links"))
+            default = _without(defaults.section("projection"), OWNERS_FIELDS if is_given else ())
             projections[name] = _merge_keys(default, projection, ("projections", name))
     for section, kind in (("stages", "stage"), ("tests", "test")):
         procedures = document.section(section)

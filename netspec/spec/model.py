@@ -111,6 +111,16 @@ class Spec(Model):
         layer = self.layers[name]
         return self.unit_of(name).parameters | layer.parameters if layer.unit else {}
 
+    def localist_codes_of(self, layer: str) -> list[str]:
+        """Return the localist codes that a layer is bound to anywhere, one word at a time. They name its units."""
+        presentations = (*self.stages.values(), *self.tests.values())
+        bindings = [role.get(layer) for one in presentations for role in (one.inputs, one.targets)]
+        for name, projection in self.projections.items():
+            pairs = (zip(ends(name), (links.from_, links.to), strict=True) for links in projection.links)
+            bindings += [binding for pair in pairs for end, binding in pair if end == layer]
+        codes = (one.code for one in bindings if one and one.code and one.column and one.as_ in ("events", "set"))
+        return [code for code in dict.fromkeys(codes) if self.codes[code].localist]
+
     def sources_of(self, table: str) -> list[TableSpec]:
         """Return a table's spec, and those of all the tables that it is made from."""
         names = [table]

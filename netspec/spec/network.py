@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, PlainValidator
 from netspec.errors import InputError
 from netspec.formulas.activations import ACTIVATIONS, ActivationFunction, check_defined, parse_activation
 from netspec.formulas.parser import FUNCTIONS
+from netspec.spec.data import Binding
 from netspec.spec.fields import (
     ByName,
     Count,
@@ -16,11 +17,13 @@ from netspec.spec.fields import (
     Model,
     NonNegative,
     Number,
+    OneOrMore,
     Parameterised,
     Positive,
     Whole,
     Word,
     choice,
+    number_or_formula,
     read_choice,
     reject,
     word_or,
@@ -32,7 +35,7 @@ from netspec.spec.weights import Density, Weights
 BIAS = "bias"
 NET_FIELDS = ("initial_net", "clamp_holds_net")  # of a layer that integrates its input
 SHORT_FORM_FIELDS = ("activation", "flat_spot", "dt", "integrate", *NET_FIELDS)  # which `unit` replaces
-OWNERS_FIELDS = ("pattern", *Weights.keys(Map()))  # which a tied or shared projection takes from its owner
+OWNERS_FIELDS = ("pattern", *Weights.keys(Map()))  # of a projection that has weights of its own
 SIGN_BOUNDS = {"excitatory": (0.0, math.inf), "inhibitory": (-math.inf, 0.0)}
 
 
@@ -100,6 +103,24 @@ class Activation(Parameterised):
         return self.function.range(self.parameters)
 
 
+class Links(Model):
+    """Fixed weights from a table. Each row joins the units of one end to those of the other, and rows add up."""
+
+    data: Word
+    """The table."""
+    from_: Binding = Field(alias="from")
+    """The sending units: a column of their numbers or, with a `code`, of words; or any binding of one vector."""
+    to: Binding
+    """The receiving units, in the same way."""
+    weight: Annotated[float | str, PlainValidator(number_or_formula)] = 1.0
+    """A number, or a formula in the table's numeric columns."""
+
+    def check(self) -> None:
+        for end in (self.from_, self.to):
+            for key in (key for key in ("ahead", "only_active", "during", "where") if getattr(end, key)):
+                reject(f"an end of a link takes no `{key}`.", end.place(key))
+
+
 class Projection(Weights):
     """Weights, or a copy, from one layer to another. Short form: the kind alone."""
 
@@ -120,6 +141,8 @@ class Projection(Weights):
     """Another projection, whose weights this one uses, transposed."""
     shared: Maybe[Word] = None
     """Another projection, whose weights this one uses as they are."""
+    links: OneOrMore[Links] = Field(default_factory=list)
+    """Fixed weights from tables, which cost time and memory only where they are not 0. Several add up."""
 
     @property
     def owner(self) -> str | None:
@@ -131,7 +154,9 @@ class Projection(Weights):
 
     def inapplicable(self) -> dict[str, str]:
         if self.owner and self.kind != "copy":
-            return dict.fromkeys(OWNERS_FIELDS, f'the weights belong to "{self.owner}"')
+            return dict.fromkeys((*OWNERS_FIELDS, "links"), f'the weights belong to "{self.owner}"')
+        if self.links and self.kind != "copy":
+            return dict.fromkeys(OWNERS_FIELDS, "`links` gives the weights, and they are fixed")
         fields = [key for key in self.keys(Map()) if key != "kind" and self.kind == "copy"]
         return dict.fromkeys(fields, "a copy has no weights, and is always one tick late")
 

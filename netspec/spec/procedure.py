@@ -1,16 +1,14 @@
 """The models of stages and tests: what is presented to a network, and what is learned or measured."""
 
-import re
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter
 
 from netspec.arrays import Array
-from netspec.errors import InputError
 from netspec.formulas.losses import LOSSES
 from netspec.formulas.measures import ERROR, LOSS
-from netspec.formulas.parser import Reference, parse_formula
+from netspec.formulas.parser import Reference
 from netspec.spec.data import Binding, FromColumn, whole_or_column
 from netspec.spec.fields import (
     ByName,
@@ -27,15 +25,14 @@ from netspec.spec.fields import (
     Word,
     at_least,
     choice,
-    read_number,
+    number_or_formula,
     reject,
     word_or,
 )
 from netspec.spec.measure import Measure
 from netspec.spec.optimizer import Optimizer
 from netspec.spec.shorthands import is_single_loss
-from netspec.spec.tree import Map, Text, is_null
-from netspec.words import NUMBER
+from netspec.spec.tree import Map
 
 START = "start"
 
@@ -45,16 +42,10 @@ Grace = Annotated[int | FromColumn, PlainValidator(whole_or_column(0))]
 
 
 def _read_scale(value: Any) -> float | str:
-    if isinstance(value, Text) and not is_null(value) and not re.fullmatch(rf"{NUMBER.pattern}|[\d_,]+", value):
-        try:
-            formula = parse_formula(str(value))
-            formula.check(formula.names)
-        except InputError as error:
-            reject(error.faults[0].message)
-        return value
-    if (number := read_number(value)) < 0:
+    scale = number_or_formula(value)
+    if isinstance(scale, float) and scale < 0:
         reject(f"must be at least 0, not {value}.")
-    return number
+    return scale
 
 
 class Loss(Model):

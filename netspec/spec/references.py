@@ -12,7 +12,7 @@ from netspec.spec.model import Spec
 from netspec.spec.network import BIAS, ends, ports
 from netspec.spec.procedure import START, Presentation, Stage, Test
 from netspec.spec.tree import place
-from netspec.spec.unit import check_formula
+from netspec.spec.unit import check_formula, table_of
 
 
 def dangling_references(spec: Spec) -> Iterator[Fault]:
@@ -49,10 +49,12 @@ def _units(spec: Spec) -> Iterator[Fault]:
             yield from _among(subject, "parameter of its unit", key, spec.unit_of(name).parameters)
         for key, value in spec.parameters_of(name).items():
             if isinstance(value, str):
-                yield from _among(subject, "table", value.partition(".")[0], spec.data, value)
+                yield from _among(subject, "table", table_of(value), spec.data, value)
             elif isinstance(value, list) and len(value) != layer.size:
                 message = f'"{key}" needs a value for each of its {layer.size:,} units, and lists {len(value):,}.'
-                yield Fault(f"{subject}: {message}", place(key))
+                yield Fault(
+                    f"{subject}: {message}", layer.place("parameters") if key in layer.parameters else place(key)
+                )
 
 
 def _projections(spec: Spec) -> Iterator[Fault]:
@@ -64,6 +66,10 @@ def _projections(spec: Spec) -> Iterator[Fault]:
         if strays := [fault for end in (source, target) for fault in _among(subject, "layer", end, spec.layers, name)]:
             yield from strays
             continue
+        for links in projection.links:
+            yield from _among(subject, "table", links.data, spec.data)
+            for code in filter(None, (links.from_.code, links.to.code)):
+                yield from _among(subject, "code", code, spec.codes)
         if variable is not None:
             yield from _among(subject, f'variable of "{source}"', variable, spec.variables_of(source), name)
         if net is not None and projection.kind == "copy":

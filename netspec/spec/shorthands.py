@@ -35,6 +35,9 @@ def expand(document: Map) -> None:
         for key, owner in projections.section(name).items():
             if key in ("tied", "shared") and isinstance(owner, Text):
                 projections.section(name)[key] = Text(tidy_arrow(owner), owner.at)
+        links = projections.section(name).get("links")
+        for entry in (one for one in (links if isinstance(links, List) else [links]) if isinstance(one, Map)):
+            entry.update({end: _binding(entry[end]) for end in ("from", "to") if end in entry})
     for layer in _with_default(document, "layers", "layer"):
         if "activation" in layer:
             layer["activation"] = _wrapped(layer["activation"], "kind")
@@ -52,8 +55,7 @@ def is_single_loss(loss: Map) -> bool:
 def _expand_procedure(procedure: Map) -> None:
     for bindings in (procedure.section("inputs"), procedure.section("targets")):
         for layer, binding in bindings.items():
-            is_number = isinstance(binding, Text) and not binding.quoted and NUMBER.fullmatch(binding)
-            bindings[layer] = _wrapped(binding, "constant" if is_number else "column")
+            bindings[layer] = _binding(binding)
     if "loss" in procedure:
         procedure["loss"] = _wrapped(procedure["loss"], "kind")
     if not is_single_loss(losses := procedure.section("loss")):
@@ -65,6 +67,11 @@ def _expand_procedure(procedure: Map) -> None:
         procedure["freeze"] = freeze = List([freeze], freeze.at)
     if isinstance(freeze, List):
         freeze[:] = [Text(tidy_arrow(name), name.at) if isinstance(name, Text) else name for name in freeze]
+
+
+def _binding(value: Node) -> Node:
+    is_number = isinstance(value, Text) and not value.quoted and NUMBER.fullmatch(value)
+    return _wrapped(value, "constant" if is_number else "column")
 
 
 def _wrapped(value: Node, key: str) -> Node:

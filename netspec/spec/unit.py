@@ -21,13 +21,13 @@ from netspec.spec.fields import (
     Word,
     choice,
     described,
+    number_or_formula,
     read_name,
     read_number,
     reject,
 )
 from netspec.spec.tree import List, Map, Text, place
 from netspec.spec.weights import Weights
-from netspec.words import NUMBER
 
 OUTPUT, NET, TICK = "y", "net", "tick"
 ACROSS_UNITS = ("sum", "mean", "max", "min", "winner", "softmax")
@@ -39,18 +39,24 @@ def _read_parameter(value: Any) -> Any:
         return Weights.model_validate(value)
     if isinstance(value, List) and value:
         return [read_number(number) for number in value]
-    if isinstance(value, Text) and NUMBER.match(value):
-        return read_number(value)
-    if isinstance(value, Text) and value.partition(".")[0].isidentifier() and value.partition(".")[2]:
-        return value
-    reject(f"expected a number, a list of numbers, table.column or {{init: ...}}, not {described(value)}.")
+    parameter = number_or_formula(value)
+    if isinstance(parameter, str):
+        columns = parse_formula(str(parameter)).references
+        if len({column.layer for column in columns}) != 1 or not all(column.variable for column in columns):
+            reject(f"expected a number, a list, {{init: ...}} or a formula in table.column, not {described(value)}.")
+    return parameter
+
+
+def table_of(parameter: str) -> str:
+    """Return the table whose columns a parameter is computed from."""
+    return parse_formula(str(parameter)).names[0].partition(".")[0]
 
 
 def _read_start(value: Any) -> float | str:
     return read_name(value) if isinstance(value, Text) and value.isidentifier() else read_number(value)
 
 
-# The same for every unit, one for each, a `table.column` that has one for each, or learned.
+# The same for every unit, one for each, a formula in `table.column`s that gives one for each, or learned.
 Parameter = Annotated[float | list[float] | str | Weights, PlainValidator(_read_parameter)]
 
 
@@ -72,7 +78,7 @@ class Unit(Model):
     state: ByName[Annotated[float | str, PlainValidator(_read_start)]] = Field(default_factory=dict)
     """What `previous` gives for each variable on the first tick: a number, or a parameter."""
     parameters: ByName[Parameter] = Field(default_factory=dict)
-    """Each is a number, a list or a `table.column` with a value per unit, or learned if written as a bias is."""
+    """Each is a number; a value per unit, as a list or a formula in `table.column`; or learned, like a bias."""
     equations: ByName[Word]
     """A formula for each variable, in any order. `y` is what the layer sends and is scored on."""
     range: Maybe[Pair[Maybe[Number]]] = None

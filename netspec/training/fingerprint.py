@@ -30,6 +30,8 @@ def fingerprint(plan: Plan, stage: StagePlan, connections: Connections) -> str:
         *items.scales.values(),
         *items.parameters.values(),
     ]
+    for matrix in items.fixed_weights.values():
+        arrays += [matrix.indptr, matrix.indices, matrix.data]
     for patterns in (*items.inputs.values(), *items.targets.values()):
         arrays += [patterns.vectors, patterns.of_event]
     for name in (*scope.layers, *(link.name for link in scope.weighted)):

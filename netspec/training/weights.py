@@ -127,8 +127,8 @@ def _remove_units(network: Network, layer: str, alive: Array, connections: Conne
     weights, present = connections.weights, connections.present
     present[layer] = alive & present.get(layer, True)
     for link in network.outgoing(layer):
-        if link.is_weighted and network.is_borrowed(link):
-            continue  # another projection needs the weights, and this one carries nothing from a removed unit
+        if link.is_fixed or (link.is_weighted and network.is_borrowed(link)):
+            continue  # these weights must stay, and they carry nothing from a removed unit anyway
         if link.is_weighted:
             present[str(link.name)] = alive.T & present.get(link.name, np.ones(link.shape, bool))
             weights[link.name] = np.where(alive.T, weights[link.name], 0)

@@ -80,7 +80,7 @@ FAULTS = [
     ([("x: [1, 0], y: [1]", "x: [[1, 0], [1, 1]], y: [[1], [0], [1]]")], "[[1, 0]", "gives 2 event(s)"),
     ([("x: [1, 0], y: [1]", "x: [1, 0]")], "name: c", 'lacks "y"'),
     ([("{output: y}", "{output: z}")], "z}", 'no column is called "z"'),
-    ([("{output: y}", "{output: y, input: x}")], "input: x}\n    opt", "`force`"),
+    ([("{output: y}", "{output: y, input: x}")], "input: x}\n    opt", "nothing to be scored on"),
     ([("inputs: {input: x}\n    targets", "inputs: {}\n    targets")], "{}", "`input: 0`"),
     ([("rate: 0.5", "rate: .nan")], ".nan", "expected a number"),
     ([("momentum: 0.9", "momentum: 9")], "9}", "from 0 to 1"),

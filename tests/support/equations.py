@@ -57,7 +57,7 @@ def units(draw, size):
 
 @st.composite
 def models(draw, sizes=(1, 2, 3, 4)):
-    """Return a spec whose items share prefixes, with ties, penalties, a scaled loss and a clamp that is lifted."""
+    """Return a spec whose items share prefixes, with ties, fixed links, penalties, a scaled loss and brief clamps."""
     size, other = draw(st.sampled_from(sizes)), draw(st.sampled_from(sizes))
     projections = {
         "word -> a": {},
@@ -70,9 +70,15 @@ def models(draw, sizes=(1, 2, 3, 4)):
         "a.u -> a.first": {"delay": 1},
         "out -> b.second": {"tied": "b -> out", "delay": 1},
         "a.u -> out": {"shared": "a.v -> out"},
+        "a.v -> b.second": {"links": {"data": "links", "from": "a", "to": "b", "weight": "w / 2"}, "delay": 1},
+        "b.u -> a.first": {"tied": "a.v -> b.second", "delay": 1},
         "a.u -> word_again": {"tied": "word -> a.first"},
     }
     projections |= {name: extra for name, extra in extras.items() if draw(st.booleans())}
+    if "a.v -> b.second" not in projections:
+        projections.pop("b.u -> a.first", None)
+    ends = st.tuples(st.integers(0, size - 1), st.integers(0, other - 1), st.sampled_from([-2, 1, 3]))
+    links = [dict(zip("abw", link, strict=True)) for link in draw(st.lists(ends, min_size=1, max_size=6))]
     layers = {
         "word": {"size": 3},
         "a": {"size": size, "unit": "drawn", "initial": 0.3},
@@ -117,7 +123,7 @@ def models(draw, sizes=(1, 2, 3, 4)):
         "layers": layers,
         "projections": projections,
         "codes": {"words": {"localist": _WORDS}},
-        "data": {"items": {"rows": rows}},
+        "data": {"items": {"rows": rows}, "links": {"rows": links}},
         "stages": {"learn": stage},
         "tests": {"look": shown | {"every": 1, "measures": measures}},
     }
@@ -131,7 +137,11 @@ class Evaluator:
     """Runs one item at a time, tick by tick, and finds each variable by asking for those that it needs."""
 
     def __init__(self, document, weights):
-        self.document, self.weights, self.stage = document, weights, document["stages"]["learn"]
+        fixed = np.zeros([document["layers"][name]["size"] for name in "ab"])
+        for link in document["data"]["links"]["rows"]:
+            fixed[link["a"], link["b"]] += link["w"] / 2
+        self.document, self.stage = document, document["stages"]["learn"]
+        self.weights = weights | {"a.v -> b.second": fixed}
 
     def unit(self, layer):
         unit = self.document["layers"][layer].get("unit", {"nets": ["net"], "equations": {"y": "logistic(net)"}})

@@ -14,13 +14,14 @@ from netspec.backends.cpu.kernels.blas import blas_gemm, blas_kernel
 from netspec.backends.cpu.kernels.dots import dots_kernel
 from netspec.backends.cpu.kernels.products import panels, tiled_kernels
 from netspec.backends.cpu.kernels.rowwise import chain_kernel, rowwise_kernel
-from netspec.backends.cpu.kernels.sparse import sparse_kernel, touched_rows_kernel
+from netspec.backends.cpu.kernels.sparse import fixed_product_kernel, sparse_kernel, touched_rows_kernel
 from netspec.backends.cpu.kernels.transposes import transpose_kernel
 from netspec.backends.cpu.stretches import sums_rows
 from netspec.backends.machine import Machine
 from netspec.backends.outline import is_repeated, outline
 from netspec.program.ops import (
     Buffer,
+    FixedProduct,
     Fused,
     Index,
     Op,
@@ -118,6 +119,8 @@ class Calls:
                     calls += self._product(work)
                 case SparseProduct():
                     calls.append(self._sparse_product(work))
+                case FixedProduct():
+                    calls.append(self._fixed_product(work))
                 case Transpose():
                     arguments = (*self._memory(work.source), *self._memory(work.out), work.source.width)
                     call = Call(self._transpose, arguments, work.source.rows)
@@ -196,10 +199,18 @@ class Calls:
             column += many * columns
         return [pieces] if count > 1 else [[piece] for piece in pieces]
 
+    def _sparse(self, name: str) -> list[int]:
+        starts, columns, values = self._machine.contents.sparse[name]
+        return [*map(self._hold, (starts.astype(np.int64), columns.astype(np.int64), values.astype(self._dtype)))]
+
     def _table(self, op: SparseProduct) -> list[int]:
-        starts, columns, values = self._machine.contents.sparse[op.table]
-        arrays = starts.astype(np.int64), columns.astype(np.int64), values.astype(self._dtype)
-        return [*map(self._hold, arrays), self._index(op.index)]
+        return [*self._sparse(op.table), self._index(op.index)]
+
+    def _fixed_product(self, op: FixedProduct) -> Pieces:
+        arguments = [*self._sparse(op.table), *self._memory(op.source), *self._memory(op.out), op.out.width]
+        terms = len(self._machine.contents.sparse[op.table].values) + op.out.width
+        count = self._piece_count(op.out.rows, terms * 4 * _MULTIPLICATIONS_PER_ELEMENT)
+        return _by_rows(Call(fixed_product_kernel(self._dtype), arguments, op.out.rows), count)
 
     def _sparse_product(self, op: SparseProduct) -> Pieces:
         table, (starts, columns, _) = self._table(op), self._machine.contents.sparse[op.table]

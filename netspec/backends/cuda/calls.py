@@ -5,6 +5,7 @@ from functools import cached_property
 
 from netspec.program.ops import (
     Buffer,
+    FixedProduct,
     Fused,
     Gather,
     Map,
@@ -28,7 +29,7 @@ from netspec.program.program import Step, Walk
 class Call:
     """A group holds maps, gathers and reductions across units. A reduction on its own is across rows."""
 
-    work: Fused | Reduce | Scatter | Product | SparseProduct | Transpose
+    work: Fused | Reduce | Scatter | Product | SparseProduct | FixedProduct | Transpose
 
     @cached_property
     def ops(self) -> list[Op]:

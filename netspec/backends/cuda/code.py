@@ -14,6 +14,7 @@ from netspec.backends.machine import Machine
 from netspec.backends.outline import Outline, is_repeated, outline
 from netspec.program.ops import (
     Buffer,
+    FixedProduct,
     Fused,
     Index,
     Product,
@@ -106,6 +107,11 @@ class Code:
                 return _Bound("sum_of_rows", common)
             case Scatter():
                 return _Bound("scatter", [*common, self._list_slot(op.index, op.out)])
+            case FixedProduct():
+                values, starts, columns = map(device.address, self._held)
+                starts += self._first_rows[op.table] * self.sparse.starts.itemsize
+                usual = len(self._machine.contents.sparse[op.table].columns) // op.out.width
+                return _Bound("fixed_product", [*common, values, starts, columns, usual])
         return self._bind_sparse(op, common)
 
     def _bind_sparse(self, op: SparseProduct, common: list[int]) -> _Bound:

@@ -43,6 +43,30 @@ def sparse_kernel(transposed: bool, dtype: np.dtype[Any]) -> ir.Module:
 
 
 @jit.compiled
+def fixed_product_kernel(dtype: np.dtype[Any]) -> ir.Module:
+    """Sum each unit's own list of weights, for a few rows at once, which then share the reading of the list."""
+    kernel = Kernel(dtype)
+    starts, columns, values = (kernel.address_argument() for _ in range(3))
+    source, out, units = kernel.matrix_argument(), kernel.matrix_argument(), kernel.argument()
+
+    def read(address: Int) -> Any:
+        return kernel.builder.load(address.value, typ=kernel.scalar)
+
+    row = kernel.low
+    for count in (4, 2, 1):
+        with kernel.loop(row, kernel.high - (count - 1), count) as row, kernel.loop(0, units) as unit:
+            sums = [Variable(kernel, kernel.scalar(0)) for _ in range(count)]
+            with kernel.loop(starts.integer(unit), starts.integer(unit + 1)) as place:
+                weight, offset = read(values + place * dtype.itemsize), columns.integer(place) * dtype.itemsize
+                for number, own in enumerate(sums):
+                    term = kernel.builder.fmul(weight, read(source.row(row + number) + offset))
+                    own.set(kernel.builder.fadd(own.get(), term))
+            for number, own in enumerate(sums):
+                kernel.builder.store(own.get(), (out.row(row + number) + unit * dtype.itemsize).value)
+    return kernel.finish()
+
+
+@jit.compiled
 def touched_rows_kernel(dtype: np.dtype[Any]) -> ir.Module:
     """Call another kernel on each row that a transposed product has added to, as often as it did."""
     kernel = Kernel(dtype)

@@ -92,3 +92,17 @@ __device__ __noinline__ void sparse_product(const word* arguments, Share share) 
         add_multiple(sum, values[place], s.source.pack(columns[place], unit));
     });
 }
+
+// Each unit of the result has its own list of weights, and of the units that they come from.
+__device__ __noinline__ void fixed_product(const word* arguments, Share share) {
+    const Summing s(arguments, share);
+    const real* values = at_address<real>(s.more[0]);
+    const int *starts = at_address<int>(s.more[1]), *columns = at_address<int>(s.more[2]);
+    fill(share, s.out, share.low, share.high, s.width, s.more[3], s.adds, [&](int row, int unit, int first, int step) {
+        Pack sum = {};
+        EACH_LANE if (unit + l < s.width)
+            for (int place = starts[unit + l] + first; place < starts[unit + l + 1]; place += step)
+                sum.lane[l] = fma(values[place], s.source.at(row, columns[place]), sum.lane[l]);
+        return sum;
+    });
+}

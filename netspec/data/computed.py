@@ -11,26 +11,54 @@ from netspec.formulas.evaluate import evaluate
 from netspec.formulas.expression import Symbol
 from netspec.formulas.parser import Meanings, parse_formula
 from netspec.spec.tree import Text, place
+from netspec.spec.unit import table_of
 from netspec.words import plural
 
 TIMES = ("tick", "event", "ticks")  # from 1 within the item, and the item's length
 
 
-def parameter_columns(materials: Materials) -> dict[str, Array]:
-    """Return the numbers in each `table.column` that is a layer's parameter."""
+def parameter_columns(materials: Materials) -> dict[tuple[str, str], Array]:
+    """Return the numbers in each `table.column` that is a parameter, by the layer and that source."""
     found = {}
     for name, layer in materials.spec.layers.items():
         for key, source in materials.spec.parameters_of(name).items():
             if not isinstance(source, str):
                 continue
-            table_name, _, column_name = source.partition(".")
-            column = materials.table(table_name).column(column_name, place(source)).compact()
-            if len(column.index) != layer.size:
-                sizes = f'{plural(len(column.index), "row")}, and "{name}" has {plural(layer.size, "unit")}'
-                raise InputError(f'"{key}" needs a value for each unit, but {source} has {sizes}.', place(source))
-            numbers = np.array([column.number(cell, column.cells[cell]) for cell in range(len(column.cells))])
-            found[str(source)] = numbers[column.index]
+            table = materials.table(table_of(source))
+            if len(table) != layer.size:
+                sizes = f'{plural(len(table), "row")}, and "{name}" has {plural(layer.size, "unit")}'
+                raise InputError(
+                    f'"{key}" needs a value for each unit, but table "{table.name}" has {sizes}.', place(source)
+                )
+            found[str(name), str(source)] = by_row(source, table, f"{table.name}.")[
+                _rows_by_unit(materials, table, name)
+            ]
     return found
+
+
+def _rows_by_unit(materials: Materials, table: Table, layer: str) -> Array:
+    """Return each unit's row: its own word's if the table lists the words that name the units, and else in order."""
+    for code in map(materials.code, materials.spec.localist_codes_of(layer)):
+        source = materials.spec.codes[code.name].localist
+        columns = sorted(table.columns.values(), key=lambda column: f"{table.name}.{column.name}" != source)
+        for column in (column for column in columns if column.is_scalar):
+            row_of = {word: row for row, word in enumerate(column.texts())}
+            if row_of.keys() == code.row_of.keys():
+                return np.array([row_of[word] for word in code.words])
+    return np.arange(len(table))
+
+
+def by_row(text: str, table: Table, prefix: str = "") -> Array:
+    """Compute a formula in a table's columns, each of which it writes after the prefix."""
+    formula = parse_formula(str(text))
+    symbols = {name: Symbol(name) for name in formula.names}
+    values = {
+        symbol: table.column(name.removeprefix(prefix), place(text)).numbers() for name, symbol in symbols.items()
+    }
+    results = np.broadcast_to(evaluate(formula.expression(Meanings(symbols.__getitem__)), values), len(table))
+    if len(bad := np.flatnonzero(~np.isfinite(results))):
+        raise InputError(f'this gives {results[bad[0]]:g} in row {bad[0] + 1} of table "{table.name}".', place(text))
+    return results
 
 
 def numbers_by_moment(name: str, table: Table, events: Array, ticks: Array) -> Array:

@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
+import netspec
 from netspec.authoring.new import TEMPLATES
 from netspec.authoring.schema import json_schema
 from netspec.program import backward
@@ -76,7 +77,7 @@ def test_list_names_every_bundled_spec(capsys):
 def test_every_bundled_spec_passes_check_and_gradcheck(capsys, name):
     assert command(capsys, "check", name)[::2] == (0, "")
     status, out, _ = command(capsys, "gradcheck", name)
-    assert status == 0, out
+    assert status == (0 if netspec.load(name).stages else 2), out  # without a stage there is nothing to check
 
 
 def test_gradcheck_fails_on_a_wrong_gradient(capsys, monkeypatch):

@@ -116,6 +116,10 @@ class Formula:
         """Return the variables that are read as they were on the tick before."""
         return [name for name, lookup in self.references if lookup == PREVIOUS]
 
+    @property
+    def is_condition(self) -> bool:
+        return isinstance(self._tree, ast.Compare | ast.BoolOp) or isinstance(getattr(self._tree, "op", None), ast.Not)
+
     def calls(self, function: str) -> bool:
         called = (part.func for part in ast.walk(self._tree) if isinstance(part, ast.Call))
         return any(getattr(name, "id", "") == function for name in called)

@@ -48,6 +48,9 @@ def _losses(network: Network, subject: str, procedure: Presentation) -> Iterator
     for layer in procedure.scored_layers:
         kind, _ = network.loss(procedure, layer)
         low, high = network.activation_range(layer)
+        if LOSSES[kind].needs_probabilities and procedure.noise.get(output := f"{layer}.y"):
+            message = f"{kind} needs activations from 0 to 1, which noise would leave. Use `loss: squared_error`."
+            yield Fault(f"{subject}: {message}", next(place(key) for key in procedure.noise if key == output))
         if LOSSES[kind].needs_probabilities and (low < 0 or high > 1):
             loss = procedure.loss_of(layer)
             remedy = "a unit whose `range` is [0, 1]" if network.layers[layer].unit else "a logistic or softmax layer"
@@ -59,11 +62,15 @@ def _losses(network: Network, subject: str, procedure: Presentation) -> Iterator
 
 
 def _changes_to_fixed_weights(network: Network, subject: str, procedure: Presentation) -> Iterator[Fault]:
-    damaged = [name for name, damage in procedure.lesion.items() if not (damage.remove and name in network.layers)]
+    damaged = [
+        name
+        for name, damage in procedure.lesion.items()
+        if not ((damage.remove or damage.units) and name in network.layers)
+    ]
     penalised = [name for name in getattr(procedure, "penalties", ()) if name not in network.layers]
-    for name in (*damaged, *penalised):
+    for name in (*damaged, *penalised, *(name for name in procedure.noise if " -> " in name)):
         if fixed := [link for link in network.links if link.is_fixed and name in link.names]:
-            message = f'`links` gives the weights of "{fixed[0].name}", so they take no lesion or penalty.'
+            message = f'`links` gives the weights of "{fixed[0].name}", so they take no lesion, penalty or noise.'
             yield Fault(f"{subject}: {message} Change their `weight`, or remove units.", place(name))
 
 

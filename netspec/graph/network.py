@@ -39,8 +39,9 @@ class Network:
     def unit(self, layer: str) -> Unit:
         return self._spec.unit_of(layer)
 
-    def net_name(self, layer: str, net: str) -> str:
-        return net_name(self._spec, layer, net)
+    def signal_name(self, signal: Signal) -> str:
+        """Return the name of a net or an output, which keys the stream of its noise."""
+        return ".".join(signal) if signal[1] == OUTPUT else net_name(self._spec, *signal)
 
     def parameters(self, name: str) -> dict[str, Parameter]:
         """Return the parameters of a layer's unit, or the numbers that its keys give to a short form."""
@@ -57,6 +58,13 @@ class Network:
             return reference.layer, reference.variable or whole
 
         return {reference: signal(reference) for reference in presentation.references if reference.layer in self.layers}
+
+    def noisy(self, name: str) -> list[Signal]:
+        """Return the signals that a key under `noise` stands for. That of a projection stands for none."""
+        layer, _, variable = name.partition(".")
+        if " -> " in name or name in self.weighted:
+            return []
+        return [(layer, one) for one in ([variable] if variable else self._spec.nets_of(layer) or [OUTPUT])]
 
     def stored_variables(self, layer: str, presentation: Presentation) -> list[str]:
         """Return the variables besides `y` that have buffers. A net has one only if it is read beyond the formula."""

@@ -62,6 +62,22 @@ class Scope:
         names = {link.stored.name for link in self.links if link.target in reached or link.names & {*stage.penalties}}
         return [link for link in self.learning(stage) if link.name in names]
 
+    def noise_on_signals(self, presentation: Presentation) -> dict[Signal, float]:
+        """Return the sd of the noise on each signal that runs. A key for one net overrules that for its layer."""
+        in_order = sorted(presentation.noise.items(), key=lambda pair: "." in pair[0])
+        sds = {signal: sd for name, sd in in_order for signal in self.network.noisy(name)}
+        return {signal: sd for signal, sd in sds.items() if sd and signal in self.signals}
+
+    def noise_on_weights(self, presentation: Presentation) -> dict[str, float]:
+        in_order = sorted(presentation.noise.items(), key=lambda pair: len(pair[0]))
+        sds = {
+            str(link.name): sd
+            for name, sd in in_order
+            if " -> " in name or name in self.network.weighted
+            for link in self.network.weights_at(name)
+        }
+        return {link.name: sds[link.name] for link in self.weighted if sds.get(link.name)}
+
     def delays_from(self, sources: Iterable[str]) -> dict[str, int]:
         """Return how many ticks late each layer first hears from any of the sources."""
         present = {layer for layer in sources if layer in self.graph}

@@ -1,5 +1,6 @@
 """The forward pass: what each layer in a scope holds at each node of a batch."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,11 +9,12 @@ import numpy as np
 from netspec.arrays import Array
 from netspec.data.bindings import NONE
 from netspec.data.items import Items, Patterns
-from netspec.formulas.expression import Expr
-from netspec.formulas.functions import if_known
+from netspec.formulas.expression import ZERO, Expr
+from netspec.formulas.functions import clip, if_known
+from netspec.graph.network import Signal
 from netspec.graph.scope import Scope
 from netspec.program.layer import LayerLowering, PreActivation
-from netspec.program.ops import LAST, NODES, PARENT, Buffer, FixedProduct, Gather, Op, Rows
+from netspec.program.ops import LAST, NODES, PARENT, SERIAL, Buffer, FixedProduct, Gather, Op, Rows
 from netspec.program.program import SparseTable
 from netspec.program.tape import Tape
 from netspec.spec.links import Link
@@ -57,14 +59,17 @@ class ForwardPass:
             if self.network.role(layer) == "computed" and layer not in scope.clamped
         }
         self.noise: dict[str, Buffer] = {}
+        self._noisy = scope.noise_on_signals(presentation)
+        self.weights_met = self.weights | {
+            name: self._with_noise(name) for name in scope.noise_on_weights(presentation)
+        }
         self.carries: list[Op] = []  # what keeps a stream's last state for the next batch
         self._previous: dict[tuple[Buffer, bytes], Buffer] = {}
         self._clamp_tables: dict[str, tuple[Buffer, Array]] = {}
         self._clamps: dict[str, Buffer] = {}
         for layer, variable in scope.signals:
             if layer in scope.clamped:
-                table, rows = self._clamp_table(layer)
-                tape.emit(Gather(self.activations[layer], table, tape.lookup(f"input to {layer}", NODES, rows)))
+                self._lower_input(layer)
             elif variable == OUTPUT:
                 self._lower_output(layer)
             else:
@@ -73,11 +78,39 @@ class ForwardPass:
     def _per_node(self, name: str, layer: str) -> Buffer:
         return self.tape.buffer(str(name), (NODES, self.network.size(layer)))
 
+    def _lower_input(self, layer: str) -> None:
+        out, (table, rows) = self.activations[layer], self._clamp_table(layer)
+        index = self.tape.lookup(f"input to {layer}", NODES, rows)
+        if (layer, OUTPUT) not in self._noisy:
+            self.tape.emit(Gather(out, table, index))
+            return
+        y = self.tape.gather(f"input to {layer}", table, index) + self.noise_on((layer, OUTPUT))
+        self.tape.assign(out, y * self.units_left(layer) if layer in self.connections.present else y)
+
+    def noise_on(self, signal: Signal) -> Expr:
+        if signal not in self._noisy:
+            return ZERO
+        name = self.network.signal_name(signal)
+        self.noise[name] = self.tape.buffer(f"noise for {name}", (self.noise_rows, self.network.size(signal[0])))
+        return self.tape.gather(f"noise in {name}", self.noise[name], SERIAL)
+
+    def _with_noise(self, name: str) -> Buffer:
+        """Return weights as one batch meets them. They stay within their bounds and their pattern."""
+        link, tape = self.network.weighted[name], self.tape
+        self.noise[name] = tape.buffer(f"noise for {name}", link.shape)
+        noisy = self.weights[name] + self.noise[name]
+        if any(map(math.isfinite, link.weights.limits)):
+            noisy = clip(noisy, *(tape.number(f"bound of {name}", limit) for limit in link.weights.limits))
+        if name in self.connections.present:
+            noisy *= tape.given(f"weights left in {name}", self.connections.present[name])
+        return tape.map(f"{name} with noise", noisy)
+
     def _lower_output(self, layer: str) -> None:
         out, clamp = self.activations[layer], self.clamp(layer)
         y = self.lowerings[layer].lower(OUTPUT) if layer in self.lowerings else self._copied(layer)
         if clamp is not None:
             y = if_known(clamp, clamp, y)
+        y += self.noise_on((layer, OUTPUT))
         if layer in self.connections.present:
             y = y * self.units_left(layer)
         self.tape.assign(out, y)
@@ -93,11 +126,8 @@ class ForwardPass:
 
     def pre_activation(self, layer: str) -> PreActivation | None:
         """Return what gives a layer's activation on the units that are scored, which are never the clamped ones."""
-        return (
-            None
-            if layer in self.connections.present or layer not in self.lowerings
-            else self.lowerings[layer].pre_activation
-        )
+        is_altered = layer in self.connections.present or (layer, OUTPUT) in self._noisy
+        return None if is_altered or layer not in self.lowerings else self.lowerings[layer].pre_activation
 
     def clamp(self, layer: str) -> Buffer | None:
         """Return what is clamped on a layer that also computes, with NaN on the units that are free."""
@@ -117,19 +147,19 @@ class ForwardPass:
     def sent(self, link: Link) -> Buffer:
         """Return what a link adds to its net."""
         if link.source == BIAS:
-            return self.weights[link.name]
+            return self.weights_met[link.name]
         if link.variable != OUTPUT:
             sender = self.lowerings[link.source]
             source = sender.before(link.variable) if link.delay else sender.now(link.variable)
         elif link.delay == 0:
             source = self.seen[link.source]
-        elif self.presentation.reset and link.source in self.scope.clamped:
+        elif self.presentation.reset and link.source in self.scope.clamped and (link.source, OUTPUT) not in self._noisy:
             source = self._clamped_before(link.source)
         else:
             source = self.before(self.seen[link.source], self.initial(link.source))
         if link.is_fixed:
             return self._through_fixed_weights(link, source)
-        return self.tape.product(f"sent by {link.name}", source, self.weights[link.stored.name], link.is_transposed)
+        return self.tape.product(f"sent by {link.name}", source, self.weights_met[link.stored.name], link.is_transposed)
 
     def _through_fixed_weights(self, link: Link, source: Buffer) -> Buffer:
         name = str(link.stored.declared)

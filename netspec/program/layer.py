@@ -15,7 +15,7 @@ from netspec.formulas.expression import ZERO, Expr, total, where, without_slope
 from netspec.formulas.functions import if_known
 from netspec.formulas.parser import FUNCTIONS, PREVIOUS, Formula, Meanings
 from netspec.formulas.reductions import largest, winner
-from netspec.program.ops import NODES, SERIAL, Buffer
+from netspec.program.ops import NODES, Buffer
 from netspec.spec.library import ACTIVATION, CLAMPED
 from netspec.spec.procedure import Stage
 from netspec.spec.unit import CONSTANT, OUTPUT, TICK
@@ -85,10 +85,7 @@ class LayerLowering:
     def _net(self, net: str) -> Expr:
         forward = self.forward
         value: Expr = sum((forward.sent(link) for link in forward.scope.incoming(self.name) if link.net == net), ZERO)
-        if forward.presentation.noise.get(self.name):
-            name = forward.network.net_name(self.name, net)
-            forward.noise[name] = self.tape.buffer(f"noise for {name}", (forward.noise_rows, self.layer.size))
-            value += self.tape.gather(f"noise in {name}", forward.noise[name], SERIAL)
+        value += forward.noise_on((self.name, net))
         return self._number(0.0) if value is ZERO else value
 
     def _equation(self, variable: str) -> Expr:
@@ -153,7 +150,9 @@ class LayerLowering:
             clamp = forward.clamp(self.name)
             return ZERO if clamp is None else if_known(clamp, 1, 0)
         fixed = self._fixed_values(name)
-        return forward.weights[f"{self.name}.{name}"] if fixed is None else tape.given(f"{name} of {self.name}", fixed)
+        return (
+            forward.weights_met[f"{self.name}.{name}"] if fixed is None else tape.given(f"{name} of {self.name}", fixed)
+        )
 
     def _fixed_values(self, given: float | str) -> Array | None:
         """Return a number or a parameter as one row, unless it is learned."""

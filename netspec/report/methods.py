@@ -203,7 +203,7 @@ def _bindings(bindings: dict[str, Binding]) -> str:
     return joined(f"{layer} ({phrase(binding)})" for layer, binding in bindings.items()) or "no layer"
 
 
-def _presentation(presentation: Presentation) -> Iterator[str]:
+def _presentation(network: Network, presentation: Presentation) -> Iterator[str]:
     ticks, grace = (
         f"a number of ticks given by {v.column}" if isinstance(v, FromColumn) else plural(v, "tick")
         for v in (presentation.ticks, presentation.grace)
@@ -216,10 +216,17 @@ def _presentation(presentation: Presentation) -> Iterator[str]:
         )
     if not presentation.reset:
         yield "The items formed one stream, with no reset between them."
-    for layer, sd in presentation.noise.items():
-        yield f"Gaussian noise (SD {sd:g}) was added to the net input of {layer}."
+    for name, sd in presentation.noise.items():
+        signals = network.noisy(name)
+        if not signals:
+            what = f"the weights of {name}, anew for each batch"
+        elif signals[0][1] == "y":
+            what = f"the activation of {signals[0][0]}"
+        else:
+            what = f"the net input of {name}"
+        yield f"Gaussian noise (SD {sd:g}) was added to {what}."
     for name, damage in presentation.lesion.items():
-        severities = joined(f"{severity:g}" for severity in damage.severities)
+        severities = joined(f"{severity:g}" for severity in damage.units or damage.severities)
         yield f"There was a lesion of {name} ({damage.kind}: {severities})."
 
 
@@ -230,7 +237,7 @@ def _stage(network: Network, plan: StagePlan) -> Iterator[str]:
     updates, items = plural(plan.order.updates, "update"), plural(len(plan.items), "item")
     yield f"Stage {plan.name} made {updates} on {items}{weighted}, each update on {batch}."
     yield f"Input was clamped on {_bindings(stage.inputs)}, and targets were given to {_bindings(stage.targets)}."
-    yield from _presentation(stage)
+    yield from _presentation(network, stage)
     losses = [
         f"{_LOSSES[kind]} on {layer}"
         + ("" if scale == 1 else f" (times {scale if isinstance(scale, str) else format(scale, 'g')})")
@@ -305,17 +312,18 @@ def _measure(name: str, measure: Measure) -> str:
 def _test(plan: Plan, name: str) -> Iterator[str]:
     run = next(run for run in plan.tests if run.name == name)
     test = run.test
-    when = (
-        f"every {plural(test.every, 'update')} and at the end of a stage"
-        if test.every
-        else "before training"
-        if run.stage == START
-        else f"after stage {run.stage}"
-    )
+    times = [f"every {plural(test.every, 'update')}"] if test.every else []
+    times += [f"after {joined(f'{update:,}' for update in test.updates)} updates"] if test.updates else []
+    if times:
+        when = joined([*times, "at the end of a stage"])
+    else:
+        when = "before training" if run.stage == START else f"after stage {run.stage}"
     yield (
         f"Test {name} presented {plural(len(run.items), 'item')} to {_bindings(test.inputs)} {when}"
         + f", {test.repeats} times" * (test.repeats > 1)
         + "."
     )
-    yield from _presentation(test)
+    if test.stop_when:
+        yield f"The stage ended once, by the means of this test's measures, {test.stop_when}."
+    yield from _presentation(plan.network, test)
     yield f"It measured {'; '.join(_measure(key, one.measure) for key, one in run.instruments.items())}."

@@ -65,7 +65,7 @@ class Profile:
         measure, columns = test.measures[series.measure], series.columns
         per_item = np.diff(columns[measure.per])[np.diff(columns["item"]) == 0]
         is_course = measure.at == "every" and bool((per_item > 0).any())
-        candidates = {"update": test.every is not None, "severity": len(test.severities) > 1, measure.per: is_course}
+        candidates = {"update": test.runs_during_training, "severity": len(test.severities) > 1, measure.per: is_course}
         axes = [axis for axis, applies in candidates.items() if applies]
         claims = sorted(spec.claims.values(), key=lambda claim: (series.test, series.measure) not in claim.measures)
         claimed = [label_name(claim.by) for claim in claims if claim.by and series.test in dict(claim.measures)]

@@ -9,8 +9,8 @@ from netspec.spec.procedure import Damage
 from netspec.spec.shorthands import expand, tidy_arrow
 from netspec.spec.tree import Map, Node, Text, clone, place
 
-# Keys under these are column names, which may hold a dot.
-_COLUMN_MAPPINGS = ("where", "each")
+# Keys under these may hold a dot, and have no keys under them: columns, variables and projections.
+_FLAT_MAPPINGS = ("where", "each", "noise", "penalties")
 _DEFAULTS = {"layers": "layer", "projections": "projection", "stages": "stage", "tests": "test"}
 
 
@@ -48,7 +48,7 @@ class _Walk:
         self.past_wildcard = False
 
     def follow(self, parent: Map, keys: list[str], walked: tuple[str, ...]) -> Iterator[tuple[Map, str]]:
-        if len(walked) in (3, 5) and walked[-1] in _COLUMN_MAPPINGS:  # of a table, or of a binding
+        if len(walked) in (3, 5) and walked[-1] in _FLAT_MAPPINGS:
             keys = [".".join(keys)]
         key, *rest = keys = self._with_dotted_key(parent, keys, walked)
         if key == "*":
@@ -66,7 +66,7 @@ class _Walk:
         """Join the first parts of a path into the longest key that exists, as a projection's name may hold dots."""
         joined = [str(tidy_arrow(".".join(keys[: count + 1]))) for count in range(len(keys))]
         arrow = next((count for count, key in enumerate(joined) if " -> " in key), len(keys))
-        is_of_weights = walked[-1:] in (("projections",), ("lesion",), ("penalties",))
+        is_of_weights = walked[-1:] in (("projections",), ("lesion",))
         if is_of_weights and arrow == len(keys) - 2 and keys[-1] not in (*Projection.keys(Map()), *Damage.keys(Map())):
             return joined[-1:]  # what follows the arrow is no setting, so it is a net, perhaps of a new projection
         count = max((count for count, key in enumerate(joined) if key in parent), default=0)

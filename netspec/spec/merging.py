@@ -166,7 +166,7 @@ def _filled_procedure(own: Map, default: Map, path: Path) -> Map:
     if "updates" in own or "passes" in own:
         default = _without(default, ("updates", "passes"))
     if own.get("after") == START:
-        default = _without(default, ("every",))
+        default = _without(default, ("every", "updates", "stop_when"))
     procedure = _merge_keys(default, own, path)
     if "force" not in own and "force" in procedure:
         forced = as_list(procedure["force"])

@@ -104,6 +104,9 @@ class Spec(Model):
             return "copy"
         return "computed" if kinds or self.layers[name].unit else "input"
 
+    def nets_of(self, name: str) -> list[str]:
+        return self.unit_of(name).net_names if self.role_of(name) == "computed" else []
+
     def variables_of(self, name: str) -> list[str]:
         return self.unit_of(name).variables if self.role_of(name) == "computed" else [OUTPUT]
 
@@ -133,7 +136,7 @@ class Spec(Model):
         stages = list(self.stages)
         if test.after == START or not stages:
             return {START: test.following(next(iter(self.stages.values()), None))}
-        names = [test.after] if test.after else stages if test.every else stages[-1:]
+        names = [test.after] if test.after else stages if test.runs_during_training else stages[-1:]
         return {name: test.following(self.stages[name]) for name in names}
 
     def __repr__(self) -> str:

@@ -1,14 +1,16 @@
 """The models of stages and tests: what is presented to a network, and what is learned or measured."""
 
+import math
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter
 
 from netspec.arrays import Array
+from netspec.errors import InputError
 from netspec.formulas.losses import LOSSES
 from netspec.formulas.measures import ERROR, LOSS
-from netspec.formulas.parser import Reference
+from netspec.formulas.parser import Reference, parse_formula
 from netspec.spec.data import Binding, FromColumn, whole_or_column
 from netspec.spec.fields import (
     ByName,
@@ -22,6 +24,7 @@ from netspec.spec.fields import (
     OneOrMore,
     Positive,
     Proportion,
+    Whole,
     Word,
     at_least,
     choice,
@@ -74,6 +77,8 @@ class Damage(Model):
     """The sd of noise to add to the weights (for a layer, to all that enter it)."""
     scale: OneOrMore[Number] = Field(default_factory=list)
     """A factor on the weights (for a layer, on all that enter it)."""
+    units: OneOrMore[Whole] = Field(default_factory=list)
+    """The numbers, from 0, of a layer's units to remove. The severity is how many they are."""
 
     def check(self) -> None:
         if not self.severities:
@@ -81,11 +86,11 @@ class Damage(Model):
 
     @property
     def kind(self) -> str:
-        return self.one_of("remove", "noise", "scale")
+        return self.one_of("remove", "noise", "scale", "units")
 
     @property
     def severities(self) -> list[float]:
-        return getattr(self, self.kind)
+        return [float(len(set(self.units)))] if self.units else getattr(self, self.kind)
 
 
 class Presentation(Model):
@@ -110,7 +115,7 @@ class Presentation(Model):
     reset: Flag = True
     """If false, the items are one stream, and state carries over from each to the next."""
     noise: ByWord[NonNegative] = Field(default_factory=dict)
-    """Layers, each with the sd of noise that is added to its net input on every tick."""
+    """The sd of noise on a layer's net input (or on an input layer), on `layer.net`, `layer.y` or a projection."""
     lesion: ByWord[Damage] = Field(default_factory=dict)
     """Projections or layers, each with its damage. A stage's damage lasts; a test damages a copy."""
 
@@ -179,6 +184,10 @@ class Test(Presentation):
     """The stage to follow, or `start`. By default, the last."""
     every: Maybe[Count] = None
     """Runs every so many updates, and at the end: in all stages, or in the one named by `after`."""
+    updates: OneOrMore[Count] = Field(default_factory=list)
+    """Runs after these numbers of updates, in the same stages as `every` would, and at the end."""
+    stop_when: Maybe[Word] = None
+    """A condition on the means of this test's measures, such as `correct >= 0.95`. It ends the stage once it holds."""
     repeats: Count = 1
     """How many times to run, each with its own lesions and noise."""
     measures: ByName[Measure]
@@ -187,10 +196,36 @@ class Test(Presentation):
     def check(self) -> None:
         if not self.measures:
             reject("a test needs at least one measure.", self.place("measures"))
-        if self.every and self.after == START:
-            reject("`every` counts a stage's updates, and there are none at the start.", self.place("every"))
+        if self.runs_during_training and self.after == START:
+            key = self.timing_key
+            reject(f"`{key}` counts a stage's updates, and there are none at the start.", self.place(key))
+        if self.stop_when is not None:
+            self._check_criterion(str(self.stop_when))
         if len({len(damage.severities) for damage in self.lesion.values()} - {1}) > 1:
             reject("lists of severities go in step, so they must be equally long.", self.place("lesion"))
+
+    def _check_criterion(self, text: str) -> None:
+        if not self.runs_during_training:
+            reject("`stop_when` needs `every` or `updates`, to say when it is checked.", self.place("stop_when"))
+        try:
+            parse_formula(text).check(list(self.measures))
+        except InputError as error:
+            reject(error.faults[0].message.replace("no variable", "no measure"), self.place("stop_when"))
+        if not parse_formula(text).is_condition:
+            reject("`stop_when` is a comparison, such as `correct >= 0.95`.", self.place("stop_when"))
+
+    @property
+    def runs_during_training(self) -> bool:
+        return bool(self.every or self.updates)
+
+    @property
+    def timing_key(self) -> str:
+        return "every" if self.every else "updates"
+
+    def next_due(self, update: int) -> float:
+        """Return after how many updates the test next runs, if the stage goes on so long."""
+        listed = min((later for later in self.updates if later > update), default=math.inf)
+        return min(listed, (update // self.every + 1) * self.every) if self.every else listed
 
     @property
     def scored_layers(self) -> list[str]:
@@ -213,7 +248,7 @@ class Test(Presentation):
     def schedule(self, updates: int) -> Array:
         """Return after how many of a stage's updates the test runs. The end of the stage is always one."""
         along_the_way = np.arange(self.every, updates, self.every) if self.every else np.zeros(0, int)
-        return np.append(along_the_way, updates)
+        return np.union1d(along_the_way, [*(listed for listed in self.updates if listed < updates), updates])
 
     def following(self, stage: Stage | None) -> "Test":
         """Return this test with the settings that it takes from a stage."""

@@ -12,7 +12,7 @@ from netspec.spec.model import Spec
 from netspec.spec.network import BIAS, ends, ports
 from netspec.spec.procedure import START, Presentation, Stage, Test
 from netspec.spec.tree import place
-from netspec.spec.unit import check_formula, table_of
+from netspec.spec.unit import OUTPUT, check_formula, table_of
 
 
 def dangling_references(spec: Spec) -> Iterator[Fault]:
@@ -106,11 +106,18 @@ def _presentation(spec: Spec, subject: str, presentation: Presentation) -> Itera
     for layer in presentation.loss if isinstance(presentation.loss, dict) else ():
         yield from _among(f"{subject}, loss", "target layer", layer, presentation.targets)
     weighted = _weight_names(spec)
-    for layer in presentation.noise:
-        computed = dict.fromkeys(link.target for link in links_of(spec) if link.net)
-        yield from _among(f"{subject}, noise", "layer with a net input", layer, computed)
+    for name in presentation.noise:
+        nets = [f"{layer}.{net}" for layer in spec.layers for net in spec.nets_of(layer)]
+        layers = [layer for layer in spec.layers if spec.nets_of(layer) or spec.role_of(layer) == "input"]
+        known = [*layers, *nets, *(f"{layer}.{OUTPUT}" for layer in spec.layers), *weighted]
+        yield from _among(f"{subject}, noise", "input layer, net input, output or projection", name, known)
     for name, damage in presentation.lesion.items():
-        if damage.kind == "remove":
+        if damage.kind == "units":
+            yield from _among(f"{subject}, lesion", "layer", name, spec.layers)
+            if name in spec.layers and max(damage.units) >= (size := spec.layers[name].size):
+                message = f'the units of "{name}" go from 0 to {size - 1}, so there is no {max(damage.units)}.'
+                yield Fault(f"{subject}, lesion: {message}", damage.place("units"))
+        elif damage.kind == "remove":
             yield from _among(f"{subject}, lesion", "layer or weighted projection", name, [*spec.layers, *weighted])
         else:
             yield from _weights_at(spec, f"{subject}, lesion", name)
@@ -156,8 +163,9 @@ def _test(spec: Spec, subject: str, test: Test) -> Iterator[Fault]:
     yield from _presentation(spec, subject, test)
     if test.after is not None:
         yield from _among(subject, "stage", test.after, [*spec.stages, START])
-    if test.every and not spec.stages:
-        yield Fault(f"{subject}: `every` counts a stage's updates, and there is no stage.", test.place("every"))
+    if test.runs_during_training and not spec.stages:
+        key = test.timing_key
+        yield Fault(f"{subject}: `{key}` counts a stage's updates, and there is no stage.", test.place(key))
     for name, measure in test.measures.items():
         if measure.among is not None:
             yield from _among(subject, "table", measure.among, spec.data)
@@ -181,7 +189,7 @@ def _fault_in_reference(spec: Spec, test: Test, reference: Reference) -> str | N
     if layer not in spec.layers:
         return f"takes {lookup}() of a layer: {unknown('layer', layer, spec.layers)}" if lookup else None
     if lookup == ERROR:
-        nets = spec.unit_of(layer).net_names if spec.role_of(layer) == "computed" else []
+        nets = spec.nets_of(layer)
         if not (variable in nets if variable else len(nets) == 1):
             choices = f"Name one of {listing(f'{layer}.{net}' for net in nets)}." if nets else f'"{layer}" has none.'
             return f"takes error() of a net input. {choices}"

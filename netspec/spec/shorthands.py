@@ -61,8 +61,8 @@ def _expand_procedure(procedure: Map) -> None:
     if not is_single_loss(losses := procedure.section("loss")):
         for layer, loss in losses.items():
             losses[layer] = _wrapped(loss, "kind")
-    _tidy_keys(procedure.section("lesion"))
-    _tidy_keys(procedure.section("penalties"))
+    for key in ("lesion", "penalties", "noise"):
+        _tidy_keys(procedure.section(key))
     if isinstance(freeze := procedure.get("freeze"), Text) and not is_null(freeze):
         procedure["freeze"] = freeze = List([freeze], freeze.at)
     if isinstance(freeze, List):

@@ -32,7 +32,7 @@ from netspec.training.review import folder_clashes
 from netspec.training.weights import entering_stage, initial_connections
 from netspec.version import __version__
 
-MODEL_SECTIONS = ("layers", "projections", "stages")  # what a network's training depends on, besides its data
+MODEL_SECTIONS = ("units", "layers", "projections", "stages")  # what a network's training depends on, besides its data
 _RECORDED_PACKAGES = ("numpy", "scipy", "numba", "llvmlite")
 
 

@@ -69,7 +69,7 @@ class _Setting:
         measures = record.whole_series() if record.divergence else _carried_forward(record, materials)
         if self.emit:
             # Format 1 listed only what had been measured, and its tables stay as they were.
-            along_the_way = {name for name, test in summary.spec.tests.items() if test.every}
+            along_the_way = {name for name, test in summary.spec.tests.items() if test.runs_during_training}
             carried = along_the_way if self.folder.manifest.format > 1 else set()
             listed = [measures[key] if key[0] in carried else one for key, one in record.whole_series().items()]
             for table, block in network_blocks(condition, seed, [START, *summary.spec.stages], record, listed):
@@ -90,7 +90,7 @@ def _carried_forward(record: Record, materials: Materials) -> dict[tuple[str, st
     """A network that met a stage's criterion keeps its last values, or later means would be over the worst alone."""
     spec, measures = materials.spec, record.whole_series()
     for number, (name, stage) in enumerate(spec.stages.items(), 1):
-        if stage.stop_below is None:
+        if stage.stop_below is None and not any(test.stop_when for test in spec.tests.values()):
             continue
         planned = stage.updates or Order(name, stage, materials.table(stage.data), materials.seed).updates
         if len(record.whole_losses()[name]) < planned:

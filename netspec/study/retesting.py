@@ -5,6 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from netspec.data.computed import parameter_columns
+from netspec.data.fixed_weights import fixed_weights
+from netspec.data.materials import Materials
 from netspec.errors import Fault, InputError, Position, Remarks, raise_faults, shown
 from netspec.files import read_bytes
 from netspec.graph.network import Network
@@ -103,11 +106,11 @@ def _changes(old: Spec, document: Map) -> list[tuple[str, Node]]:
 
 
 def _without_tests_along_the_way(spec: Spec, remarks: Remarks) -> Spec:
-    tests = [name for name, test in spec.tests.items() if test.every]
+    tests = [name for name, test in spec.tests.items() if test.runs_during_training]
     if len(tests) == len(spec.tests):
         raise InputError("there is no test to run on the saved networks.", spec.place("tests"))
     for name in tests:
-        message = f'test "{name}" is left out, with any claims about it: `every` needs the weights during training.'
+        message = f'test "{name}" is left out, with any claims about it: it needs the weights during training.'
         remarks.warn(Fault(message))
     claims = [name for name, claim in spec.claims.items() if any(test in tests for test, _ in claim.measures)]
     paths = [*(f"tests.{name}" for name in tests), *(f"claims.{name}" for name in claims)]
@@ -117,6 +120,12 @@ def _without_tests_along_the_way(spec: Spec, remarks: Remarks) -> Spec:
 
 def _check_same_training(old: Spec, new: Spec, seed: int, saved: RunFolder) -> None:
     """A new word in a localist code would shift the others' units, and the saved weights would then mean nothing."""
+    if len({_given_by_tables(Materials(spec, seed, saved.store)) for spec in (old, new)}) > 1:
+        raise InputError(
+            f'these tables, codes or tests change the parameters or fixed weights of "{shown(saved.path)}". '
+            "Give the new ones other names.",
+            new.place("data"),
+        )
     before, after = (Plan(spec.model_copy(update={"tests": {}}), seed, saved.store) for spec in (old, new))
     connections = initial_connections(before.network, seed, "float32")
     for name in before.stages:
@@ -147,3 +156,9 @@ def retest_networks(saved: RunFolder, folder: RunFolder) -> None:
             finished = plan.stage_names[: 1 + len(record.losses) - bool(record.divergence)]
             states = {stage: TrainedNetwork(saved, old, seed, stage).connections for stage in finished}
             folder.save_results(new, seed, alone(tested_again(plan, folder.engine, record, states)))
+
+
+def _given_by_tables(materials: Materials) -> bytes:
+    arrays = list(parameter_columns(materials).values())
+    arrays += [part for one in fixed_weights(materials).values() for part in (one.indptr, one.indices, one.data)]
+    return b"".join(array.tobytes() for array in arrays)

@@ -9,9 +9,10 @@ from netspec.arrays import Array
 from netspec.errors import DivergenceError
 from netspec.program.forward import Connections
 from netspec.spec.procedure import START
+from netspec.training.criterion import holds_of_means
 from netspec.training.engine import Engine
 from netspec.training.fingerprint import fingerprint
-from netspec.training.health import is_about_training, stuck_layers, unmet_criterion
+from netspec.training.health import is_about_training, stuck_layers, unmet_criterion, unmet_test
 from netspec.training.plan import Plan, StagePlan
 from netspec.training.record import Record
 from netspec.training.stage import Trainer
@@ -90,11 +91,12 @@ class Course:
         if record.trainer is not None:
             trainer.restore(*record.trainer)
             record.trainer = None
-        tests = [test for test in plan.tests if test.stage == stage.name and test.test.every]
-        testers = [(test.test.every or 0, Tester(test, plan.seed, self.engine)) for test in tests]
+        tests = [test for test in plan.tests if test.stage == stage.name and test.test.runs_during_training]
+        testers = [Tester(test, plan.seed, self.engine) for test in tests]
+        stopping = [test for test in tests if test.test.stop_when]
         stride = 1
         while not trainer.is_finished:
-            most = min([stride, *(every - trainer.update % every for every, _ in testers)])
+            most = int(min([stride, *(test.test.next_due(trainer.update) - trainer.update for test in tests)]))
             losses, seconds = yield from trainer.advance(most)
             stride = max(1, min(32 * stride, int(self.engine.traits.seconds_per_run / (seconds + 1e-12))))
             record.losses.setdefault(stage.name, []).append(losses)
@@ -105,6 +107,7 @@ class Course:
                 self._checkpoint(trainer)
         after = trainer.connections()
         unmet = [unmet_criterion(stage)] if stage.stage.stop_below and not trainer.has_stopped_early else []
+        unmet += [unmet_test(stage, test) for test in stopping if not trainer.has_stopped_early]
         del trainer, testers  # their memory, before the look for stuck layers takes its own
         along_the_way = [
             series for (name, _), series in record.whole_series().items() if name in (t.name for t in tests)
@@ -118,11 +121,18 @@ class Course:
             [warning for warning in record.warnings if warning in timeouts] + unmet + stuck,
         )
 
-    def _test_if_due(self, testers: list[tuple[int, Tester]], trainer: Trainer, stage: int) -> Work[None]:
-        for every, tester in testers:
-            if trainer.update % every == 0 or trainer.is_finished:
-                self.record.add((yield from tester.run(trainer.connections(), stage, trainer.update)))
-                self.record.warn(tester.warnings)
+    def _test_if_due(self, testers: list[Tester], trainer: Trainer, stage: int) -> Work[None]:
+        """Go through the tests twice, since one may end the stage, and they all run at its end."""
+        found: dict[Tester, list[Series]] = {}
+        for tester in (*testers, *testers):
+            test = tester.plan.test
+            if tester not in found and (test.next_due(trainer.update - 1) == trainer.update or trainer.is_finished):
+                found[tester] = yield from tester.run(trainer.connections(), stage, trainer.update)
+                if test.stop_when and holds_of_means(test.stop_when, found[tester]):
+                    trainer.has_stopped_early = True
+        for tester in (tester for tester in testers if tester in found):
+            self.record.add(found[tester])
+            self.record.warn(tester.warnings)
 
     def _checkpoint(self, trainer: Trainer) -> None:
         began = time.monotonic()
@@ -138,7 +148,7 @@ def _close_stage(plan: Plan, engine: Engine, record: Record, stage: str, connect
     if stage == START:  # a random code is drawn anew for each network, so the first one's check does not cover it
         record.warn(f'in the code "{name}", some words share a vector.' for name in plan.materials.ambiguous_codes())
     for test in plan.tests:
-        if test.stage == stage and not test.test.every:
+        if test.stage == stage and not test.test.runs_during_training:
             tester = Tester(test, plan.seed, engine)
             record.add((yield from tester.run(connections, plan.stage_names.index(stage), update)))
             record.warn(tester.warnings)

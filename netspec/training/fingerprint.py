@@ -36,7 +36,7 @@ def fingerprint(plan: Plan, stage: StagePlan, connections: Connections) -> str:
         arrays += [patterns.vectors, patterns.of_event]
     for name in (*scope.layers, *(link.name for link in scope.weighted)):
         arrays += [held.get(name, np.zeros(0)) for held in (connections.weights, connections.present)]
-    if any(test.test.every and test.stage == stage.name for test in plan.tests):
+    if any(test.test.runs_during_training and test.stage == stage.name for test in plan.tests):
         # Tests that run along the way are part of the result, and may involve any other part of the spec.
         facts.append(
             {key: section for key, section in resolved_document(plan.spec, network).items() if key != "claims"}

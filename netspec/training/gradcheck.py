@@ -89,7 +89,9 @@ class LossProbe:
         self._machine = engine.load(
             *compile_stage(plan.stage, task, engine.passes, keeps_gradients=True), len(self._batch)
         )
-        Noise(plan.stage, plan.scope, seed, ("gradcheck",)).draw(self._machine, moments)
+        noise = Noise(plan.stage, plan.scope, seed, ("gradcheck",))
+        noise.draw(self._machine, moments)
+        noise.draw_for_weights(self._machine)
         self._learning = [link.name for link in plan.scope.learning(plan.stage)]
         self._at_rest = self._loss({})
         self._gradients = {name: self._machine.read(gradient_name(name)) for name in self._learning}

@@ -4,7 +4,7 @@ import numpy as np
 
 from netspec.program.forward import Connections
 from netspec.training.engine import Engine
-from netspec.training.plan import StagePlan
+from netspec.training.plan import StagePlan, TestPlan
 from netspec.training.probe import activations
 from netspec.training.work import Work
 
@@ -20,6 +20,10 @@ def is_about_training(warning: str) -> bool:
 
 def unmet_criterion(plan: StagePlan) -> str:
     return f'{_OPENING} "{plan.name}", the loss had not fallen below `stop_below` ({plan.stage.stop_below:g}).'
+
+
+def unmet_test(plan: StagePlan, test: TestPlan) -> str:
+    return f'{_OPENING} "{plan.name}", test "{test.name}" had not met its `stop_when` ({test.test.stop_when}).'
 
 
 def stuck_layers(plan: StagePlan, connections: Connections, engine: Engine) -> Work[list[str]]:

@@ -1,4 +1,4 @@
-"""Noise for net inputs. It is drawn on the host in order of presentation, so it is the same on every backend."""
+"""Noise, drawn on the host in order of presentation, so that it is the same on every backend."""
 
 from typing import Any
 
@@ -11,21 +11,20 @@ from netspec.streams import stream
 
 class Noise:
     def __init__(self, presentation: Presentation, scope: Scope, seed: int, key: tuple[str | int, ...]) -> None:
-        network = scope.network
-        noisy = {
-            network.net_name(layer, net): layer
-            for layer, sd in presentation.noise.items()
-            if sd and layer in scope.graph and layer not in scope.clamped
-            for net in network.unit(layer).net_names
-        }
-        self.sds = {net: presentation.noise[layer] for net, layer in noisy.items()}
-        self.per_moment = sum(map(network.size, noisy.values()))  # how many numbers are drawn
-        self._streams = {net: stream(seed, "noise", *key, net) for net in noisy}
+        network, on_signals = scope.network, scope.noise_on_signals(presentation)
+        self._on_signals = {network.signal_name(signal): sd for signal, sd in on_signals.items()}
+        self.on_weights = scope.noise_on_weights(presentation)
+        self.per_moment = sum(network.size(layer) for layer, _ in on_signals)  # how many numbers are drawn
+        self._streams = {name: stream(seed, "noise", *key, name) for name in self._on_signals | self.on_weights}
 
     def draw(self, machine: Machine, moments: int) -> None:
-        for layer, random in self._streams.items():
-            name = noise_name(layer)
-            machine.write(name, self.sds[layer] * random.standard_normal((moments, machine[name].shape[1])))
+        for name, sd in self._on_signals.items():
+            shape = moments, machine[noise_name(name)].shape[1]
+            machine.write(noise_name(name), sd * self._streams[name].standard_normal(shape))
+
+    def draw_for_weights(self, machine: Machine) -> None:
+        for name, sd in self.on_weights.items():
+            machine.write(noise_name(name), sd * self._streams[name].standard_normal(machine[noise_name(name)].shape))
 
     @property
     def state(self) -> dict[str, Any]:

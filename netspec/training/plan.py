@@ -80,6 +80,10 @@ class Plan:
                 raise InputError(
                     f'test "{name}" would never run along the way: no stage is that long.', test.place("every")
                 )
+            if max(test.updates, default=0) > longest:
+                raise InputError(
+                    f'test "{name}": no stage reaches update {max(test.updates):,}.', test.place("updates")
+                )
 
     def updates_in(self, stage: str) -> int:
         return 0 if stage == START else self.stages[stage].order.updates

@@ -127,7 +127,9 @@ def _keys_of_tests(plan: Plan) -> Iterator[Use]:
         for name in test.lesion:
             yield name, name in in_use, f'{subject}: nothing that it measures depends on the lesioned "{name}".'
         if test.repeats > 1:
-            is_random = any(test.noise.values()) or any(damage.kind != "scale" for damage in test.lesion.values())
+            is_random = any(test.noise.values()) or any(
+                damage.remove or damage.noise for damage in test.lesion.values()
+            )
             yield (
                 test.source["repeats"],
                 is_random,
@@ -136,15 +138,13 @@ def _keys_of_tests(plan: Plan) -> Iterator[Use]:
 
 
 def _noise(presentation: Presentation, scope: Scope, subject: str) -> Iterator[Use]:
-    for layer in (layer for layer, sd in presentation.noise.items() if sd):
-        if layer in presentation.inputs:
-            yield layer, layer not in scope.clamped, f'noise has no effect on "{layer}" while it is clamped.'
+    for name, sd in presentation.noise.items():
+        alone, layer = presentation.model_copy(update={"noise": {name: sd}}), name.partition(".")[0]
+        has_effect = not sd or bool(scope.noise_on_signals(alone) or scope.noise_on_weights(alone))
+        if layer in scope.clamped and " -> " not in name:
+            yield name, has_effect, f'noise has no effect on "{name}" while it is clamped. Give it to "{layer}.y".'
         else:
-            yield (
-                layer,
-                layer in scope.layers,
-                f'{subject} does not run "{layer}", so noise has no effect on it.',
-            )
+            yield name, has_effect, f'{subject} does not run "{name}", so noise has no effect on it.'
 
 
 def _shares_removed(plan: Plan, presentation: Presentation, subject: str) -> Iterator[Use]:

@@ -31,6 +31,8 @@ class Trainer:
         self._noise = Noise(plan.stage, plan.scope, seed, ("stage", plan.name))
         batch, moments = plan.order.batch, plan.order.batch * int(plan.items.lengths.max())
         self._most_at_once = max(1, _NUMBERS_AHEAD // max(batch, moments * self._noise.per_moment))
+        if self._noise.on_weights:  # which is drawn anew for each update
+            self._most_at_once = 1
         noise_rows, sample = self._most_at_once * moments, plan.order.batches(0, 1)[0]
         task = Task(plan.scope, plan.items, connections, batch, plan.order.counts, noise_rows, sample)
         program, contents = compile_stage(plan.stage, task, engine.passes, keeps_gradients)
@@ -76,7 +78,8 @@ class Trainer:
 
     def _run(self, count: int, stop_below: float) -> Work[Outcome]:
         batches = self.plan.order.batches(self.update, count)
-        if self._noise.sds:
+        self._noise.draw_for_weights(self.machine)
+        if self._noise.per_moment:
             self._noise.draw(self.machine, int(self.plan.items.lengths[batches].sum()))
         outcome = yield Run(self.machine, batches, self._feeds(count), stop_below)
         self.update += len(outcome.losses)

@@ -63,6 +63,7 @@ class Tester:
         plan, machine = self.plan, self.loaded(connections)
         readings: dict[str, list[Reading]] = {name: [] for name in plan.instruments}
         noise, first_moment = Noise(plan.test, plan.scope, self.seed, key), plan.items.first_moment
+        noise.draw_for_weights(machine)
         network = plan.scope.network
         start = {
             layer: np.full(network.size(layer), network.initial(layer)) * connections.present.get(layer, np.ones(1))

@@ -99,6 +99,10 @@ def damaged(
     for name in sorted(lesion):
         damage = lesion[name]
         amount = damage.severities[severity % len(damage.severities)]
+        if damage.units:
+            alive = ~np.isin(np.arange(network.size(name)), damage.units)[None]
+            _remove_units(network, str(name), alive, Connections(weights, present))
+            continue
         if damage.kind == "remove" and name in network.layers:
             alive = present.get(name, np.ones((1, network.size(name)), bool))
             alive = _without(alive, amount, stream(seed, "lesion", *key, name))

@@ -171,3 +171,16 @@ def test_a_column_of_parameters_follows_the_words_that_name_the_units():
     }
     values = run(document).measures.groupby("measure").value.agg(list)
     assert (values["own"], values["fig"]) == ([2, 4, 6], [6, 6, 6])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("rate: 0.06", "rate: 0.5", '"units.tiring" differs'), ("n: 3}", "n: 4}", "change the parameters")],
+)
+def test_saved_networks_are_not_tested_as_another_model(capsys, old, new, message):
+    text = TIRING.replace("{depth: 0.5}", "{depth: items.n / 10}")
+    run(write(text), out="saved")
+    assert command(capsys, "test", "saved", write(text, "same.yaml"))[0] == 0
+    status, _, error = command(capsys, "test", "saved", write(text.replace(old, new), "other.yaml"))
+    assert status == 2
+    assert message in error

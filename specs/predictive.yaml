@@ -77,11 +77,13 @@ projections:
 data:
   lexicon: {file: predictive-words.csv}
   trials: {file: predictive-trials.csv}
-  # Each design as events. ____ is a blank, and _ leaves a layer free.
-  alone:     {from: trials, where: {design: alone},     each: {shown: $word, lasts: 20}}
-  primed:    {from: trials, where: {design: primed},    each: {shown: $context ____ $word, lasts: 20 2 20}}
-  predicted: {from: trials, where: {design: predicted}, each: {shown: _ $word, lasts: 20 20}}
-  presented: {from: [alone, primed, predicted], each: {cue: $context _}}
+  versions:                                                   # ____ is a blank, and _ leaves a layer free
+    from: trials
+    each:
+      - {timing: alone,     shown: $word,               cue: _,          lasts: 20}
+      - {timing: primed,    shown: $context ____ $word, cue: _ _ _,      lasts: 20 2 20}
+      - {timing: predicted, shown: _ $word,             cue: $context _, lasts: 20 20}
+  presented: {from: versions, where: {timing: $design}}
 
 codes:
   alphabet: {localist: [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z]}
@@ -93,8 +95,8 @@ tests:
     data: presented
     inputs:
       letters:  {column: shown, code: alphabet, as: spellings}
-      expected: {column: cue, code: words, where: {design: predicted}}
-      cloze:    {column: cloze, where: {design: predicted}}
+      expected: {column: cue, code: words}
+      cloze:    cloze
     ticks: {column: lasts}
     measures:
       n400: {formula: sum(words.e) + sum(features.e), at: [2, 11], event: last, plot_by: experiment}

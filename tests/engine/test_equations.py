@@ -12,7 +12,17 @@ from netspec.program.ops import NODES, Buffer, Gather, Index, Product, Reduce
 from netspec.training.engine import Engine
 from netspec.training.gradcheck import compare_gradients
 from tests.support.equations import Evaluator, models
-from tests.support.running import EXACT, REFERENCE, advance, assert_same_course, plan_of, record_of, trainer_of, values
+from tests.support.running import (
+    EXACT,
+    REFERENCE,
+    advance,
+    assert_same_course,
+    plan_of,
+    record_of,
+    small,
+    trainer_of,
+    values,
+)
 
 FEWER = settings(max_examples=settings().max_examples // 8)  # each drawn equation is a kernel to compile
 PLAIN_WITH_PASSES = Engine("reference", "float64")
@@ -55,6 +65,21 @@ def test_small_batches_and_any_pass_left_out_match_the_reference(document, witho
     document["stages"]["learn"]["batch"] = batch
     engine = Engine("numpy", "float64", EXACT.passes & ~without)
     assert_same_course(record_of(document, engine), record_of(document, REFERENCE))
+
+
+@FEWER
+@given(models(), st.sampled_from([0, 1, "full"]))
+def test_a_stream_with_truncated_error_matches_the_reference(document, bptt):
+    document["stages"]["learn"] |= {"reset": False, "order": "ordered", "batch": 2, "bptt": bptt, "updates": 3}
+    assert_same_course(record_of(document), record_of(document, REFERENCE))
+
+
+def test_state_runs_on_through_a_stream_and_a_learned_start_is_used_once(exact):
+    unit = {"state": {"n": "start"}, "parameters": {"start": {"init": {"constant": 10}}}}
+    unit["equations"] = {"n": "previous(n) + 1", "y": "n + 100 * tick"}
+    measures = {"y": {"kind": "mean", "layer": "clock"}}
+    spec = small(layers__clock={"size": 1, "unit": unit}, tests__recall__reset=False, tests__recall__measures=measures)
+    assert values(record_of(spec, exact), "recall", "y").tolist() == [111, 112, 113, 114]
 
 
 def _the_largest_passes_no_error(patch):

@@ -65,13 +65,12 @@ class _Walk:
     def _with_dotted_key(self, parent: Map, keys: list[str], walked: tuple[str, ...]) -> list[str]:
         """Join the first parts of a path into the longest key that exists, as a projection's name may hold dots."""
         joined = [str(tidy_arrow(".".join(keys[: count + 1]))) for count in range(len(keys))]
-        arrow = next((count for count, key in enumerate(joined) if " -> " in key), len(keys))
-        is_of_weights = walked[-1:] in (("projections",), ("lesion",))
-        if is_of_weights and arrow == len(keys) - 2 and keys[-1] not in (*Projection.keys(Map()), *Damage.keys(Map())):
-            return joined[-1:]  # what follows the arrow is no setting, so it is a net, perhaps of a new projection
-        count = max((count for count, key in enumerate(joined) if key in parent), default=0)
-        if is_of_weights and count < arrow < len(keys):
-            count = arrow
+        existing = [count for count, key in enumerate(joined) if key in parent]
+        arrows = [count for count, key in enumerate(joined) if " -> " in key]
+        count = max(existing, default=0)
+        if arrows and not existing and walked[-1:] in (("projections",), ("lesion",)):  # it names a new projection
+            ends_on_net = len(arrows) == 2 and keys[-1] not in (*Projection.keys(Map()), *Damage.keys(Map()))
+            count = arrows[-1] if ends_on_net else arrows[0]
         return [joined[count], *keys[count + 1 :]]
 
     def _wildcard_keys(self, parent: Map, walked: tuple[str, ...], rest: list[str]) -> list[str]:

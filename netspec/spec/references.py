@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
-from netspec.errors import Fault, InputError, listing, unknown
-from netspec.formulas.measures import ERROR
-from netspec.formulas.parser import PREVIOUS, Reference, parse_formula
+from netspec.errors import Fault, unknown
 from netspec.spec.claims import Claim
+from netspec.spec.formula_references import fault_in_penalty, fault_in_reference
 from netspec.spec.library import library_units
 from netspec.spec.links import links_of
 from netspec.spec.model import Spec
 from netspec.spec.network import BIAS, ends, ports
 from netspec.spec.procedure import START, Presentation, Stage, Test
 from netspec.spec.tree import place
-from netspec.spec.unit import OUTPUT, check_formula, table_of
+from netspec.spec.unit import OUTPUT, table_of
 
 
 def dangling_references(spec: Spec) -> Iterator[Fault]:
@@ -141,22 +140,8 @@ def _stage(spec: Spec, subject: str, stage: Stage) -> Iterator[Fault]:
     for name, text in stage.penalties.items():
         known = [*spec.layers, *_weight_names(spec)]
         yield from _among(f"{subject}, penalties", "layer or weighted projection", name, known)
-        if name in known and (problem := _fault_in_penalty(spec, name, text)):
+        if name in known and (problem := fault_in_penalty(spec, name, text)):
             yield Fault(f'{subject}, the penalty on "{name}": {problem}', place(text))
-
-
-def _fault_in_penalty(spec: Spec, name: str, text: str) -> str | None:
-    try:
-        formula = parse_formula(str(text))
-        if name not in spec.layers:
-            formula.check(["w"])
-            return None if formula.names else 'the formula must use "w", the weight.'
-        if spec.role_of(name) != "computed":
-            return "only a layer that computes its activation can have one."
-        check_formula(formula, [*spec.variables_of(name), *spec.parameters_of(name)])
-    except InputError as error:
-        return error.faults[0].message
-    return next(filter(None, map(spec.unit_of(name).lacks_start, formula.previous_names)), None)
 
 
 def _test(spec: Spec, subject: str, test: Test) -> Iterator[Fault]:
@@ -173,7 +158,7 @@ def _test(spec: Spec, subject: str, test: Test) -> Iterator[Fault]:
             yield from _among(subject, "layer", measure.layer, spec.layers)
             continue
         at = place(measure.layer) or measure.place(measure.defining_key)
-        problems = [_fault_in_reference(spec, test, reference) for reference in measure.references]
+        problems = [fault_in_reference(spec, test, reference) for reference in measure.references]
         if not any(reference.layer in spec.layers for reference in measure.references):
             names = [reference.name for reference in measure.references]
             problems.append(
@@ -181,27 +166,6 @@ def _test(spec: Spec, subject: str, test: Test) -> Iterator[Fault]:
             )
         if problem := next(filter(None, problems), None):
             yield Fault(f'{subject}: measure "{name}" {problem}', at)
-
-
-def _fault_in_reference(spec: Spec, test: Test, reference: Reference) -> str | None:
-    """Check a word of a measure's formula. One that is no layer may be a column, which is known only with the data."""
-    layer, variable, lookup = reference.layer, reference.variable, reference.lookup
-    if layer not in spec.layers:
-        return f"takes {lookup}() of a layer: {unknown('layer', layer, spec.layers)}" if lookup else None
-    if lookup == ERROR:
-        nets = spec.nets_of(layer)
-        if not (variable in nets if variable else len(nets) == 1):
-            choices = f"Name one of {listing(f'{layer}.{net}' for net in nets)}." if nets else f'"{layer}" has none.'
-            return f"takes error() of a net input. {choices}"
-        return None if test.targets else "takes error(), so the test needs `targets`."
-    if lookup not in ("", PREVIOUS):
-        if variable:
-            return f'takes {lookup}() of "{reference.name}", and only a layer has one.'
-        return None if layer in test.targets else f'compares "{layer}" with its target. Give it one under `targets`.'
-    if variable and variable not in spec.variables_of(layer):
-        return f'reads "{reference.name}": {unknown("variable", variable, spec.variables_of(layer))}'
-    problem = spec.unit_of(layer).lacks_start(variable) if lookup and variable else None
-    return problem and f"looks back: {problem}"
 
 
 def _claim(spec: Spec, subject: str, claim: Claim) -> Iterator[Fault]:

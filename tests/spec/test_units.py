@@ -126,6 +126,8 @@ def test_a_path_matches_the_longest_key():
     projections = netspec.load(write(TIRING), set=changes).projections
     assert projections["memory.c -> meaning"].delay == 1
     assert projections["meaning.v -> memory.o"].frozen
+    with pytest.raises(netspec.InputError, match='"delay"'):
+        netspec.load(write(TIRING), set={"projections.words -> memory.dealy": 1})
 
 
 def test_a_loop_of_layers_is_allowed_if_its_variables_have_none():

@@ -47,6 +47,8 @@ def test_the_kernels_for_narrower_vectors_pass_the_conformance_suite(tmp_path, f
     flags = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
     if "avx2" not in flags:
         pytest.skip("needs an x86 processor with AVX2")
+    if "avx2" in features and "avx512f" not in flags:
+        pytest.skip("these are this processor's own vectors, which the other tests use")
     older = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     tests = [
         f"{ROOT}/tests/engine",

@@ -25,6 +25,9 @@ VARIED = SPEC.replace("30000", "12").replace("7000", "5")
 STUDY = {"variant": "all", "seeds": 3, "backend": "cupy"}
 # What makes each bundled spec short enough to emulate, beyond having few updates.
 SHORTER = {
+    "predictive": {"data.trials.where": {"frame": 1, "experiment": ["lexical", "repetition", "cloze"]}},
+    "interactive_activation": {"data.displays.sample": 3},
+    "stroop": {"data.trials.sample": 12},
     "ri": {"defaults.stage.batch": 20, "tests.*.data": "hoeks"},
     "ei": {"data.items.sample": 60},
     "elman": {"data.stream.sample": 32, "stages.predict.passes": 0.2},
@@ -47,7 +50,7 @@ def launches(emulated_gpu):
 @pytest.mark.parametrize("name", bundled_specs())
 def test_a_bundled_spec_gives_the_cpus_weights_and_measures_to_rounding(gpu, name):
     changes = {"claims": {}} | SHORTER.get(name, {})
-    if not any(path.endswith("passes") for path in changes):
+    if netspec.load(name).stages and not any(path.endswith("passes") for path in changes):
         changes["stages.*.updates"] = 4
     found, expected = (run(name, set=changes, backend=backend) for backend in (gpu, "numpy"))
     start = expected.network(after="start").weights
@@ -56,7 +59,7 @@ def test_a_bundled_spec_gives_the_cpus_weights_and_measures_to_rounding(gpu, nam
         np.testing.assert_allclose(
             found.weights()[key], weights, rtol=1e-6, atol=2e-3 * abs(weights - start[key]).max()
         )
-    np.testing.assert_allclose(found.training.loss, expected.training.loss, rtol=1e-4)
+    np.testing.assert_allclose(list(found.training.loss), list(expected.training.loss), rtol=1e-4)
     np.testing.assert_allclose(found.measures.value, expected.measures.value, rtol=1e-3, atol=1e-4)
 
 

@@ -224,6 +224,8 @@ def test_no_edit_to_a_spec_gives_a_traceback(name, random):
     path = bundled_specs()[name]
     document = written(parse(path.read_text(), str(path)))
     document.pop("variants", None)
+    if name == "predictive":  # a few trials of each condition
+        document["data"]["trials"]["where"] = {"frame": [1, 2]}
     parent, key = random.choice(list(_slots(document)))
     if random.random() < 0.25:
         del parent[key]

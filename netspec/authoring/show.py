@@ -39,7 +39,7 @@ def _layers(plan: Plan) -> list[str]:
         role = network.role(name)
         kind, dt = str(role), ""
         if role == "copy":
-            kind = f"copy of {network.incoming(name)[0].name.partition(' -> ')[0]}"
+            kind = f"copy of {network.incoming(name)[0].sender}"
         elif layer.unit:
             kind = layer.unit if isinstance(layer.unit, str) else "its own equations"
         elif role == "computed":

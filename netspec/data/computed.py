@@ -7,9 +7,7 @@ from netspec.data.bindings import HELD, numbers_per_event
 from netspec.data.materials import Materials
 from netspec.data.table import Table
 from netspec.errors import InputError
-from netspec.formulas.evaluate import evaluate
-from netspec.formulas.expression import Symbol
-from netspec.formulas.parser import Meanings, parse_formula
+from netspec.formulas.parser import parse_formula
 from netspec.spec.tree import Text, place
 from netspec.spec.unit import table_of
 from netspec.words import plural
@@ -51,11 +49,8 @@ def _rows_by_unit(materials: Materials, table: Table, layer: str) -> Array:
 def by_row(text: str, table: Table, prefix: str = "") -> Array:
     """Compute a formula in a table's columns, each of which it writes after the prefix."""
     formula = parse_formula(str(text))
-    symbols = {name: Symbol(name) for name in formula.names}
-    values = {
-        symbol: table.column(name.removeprefix(prefix), place(text)).numbers() for name, symbol in symbols.items()
-    }
-    results = np.broadcast_to(evaluate(formula.expression(Meanings(symbols.__getitem__)), values), len(table))
+    columns = {name: table.column(name.removeprefix(prefix), place(text)).numbers() for name in formula.names}
+    results = np.broadcast_to(formula.values(columns), len(table))
     if len(bad := np.flatnonzero(~np.isfinite(results))):
         raise InputError(f'this gives {results[bad[0]]:g} in row {bad[0] + 1} of table "{table.name}".', place(text))
     return results
@@ -78,9 +73,8 @@ def numbers_by_moment(name: str, table: Table, events: Array, ticks: Array) -> A
 def scale_by_moment(text: str, table: Table, events: Array, ticks: Array) -> Array:
     """Compute a formula in a table's columns and the time."""
     formula = parse_formula(str(text))
-    symbols = {name: Symbol(name) for name in formula.names}
-    values = {one: numbers_by_moment(Text(name, place(text)), table, events, ticks) for name, one in symbols.items()}
-    scales = np.broadcast_to(evaluate(formula.expression(Meanings(symbols.__getitem__)), values), ticks.sum())
+    columns = {name: numbers_by_moment(Text(name, place(text)), table, events, ticks) for name in formula.names}
+    scales = np.broadcast_to(formula.values(columns), ticks.sum())
     if len(bad := np.flatnonzero(~(np.isfinite(scales) & (scales >= 0)))):
         item, tick = (numbers[bad[0]] + 1 for numbers in unpack(np.diff(starts_of(ticks)[starts_of(events)])))
         raise InputError(

@@ -168,12 +168,12 @@ def present(materials: Materials, presentation: Presentation) -> Items:
     )
     units = sum(layer.size for layer in layers.values())
     ITEM_ACTIVATIONS.check(int(items.lengths.max()) * units, f'table "{table.name}"', presentation.place("ticks"))
-    for layer in (layer for layer in targets if layer in inputs and not items.targeted(layer).any()):
+    if unscored := [layer for layer in targets if layer in inputs and not items.targeted(layer).any()]:
         raise InputError(
-            f'"{layer}" is clamped wherever it has a target, and a clamped unit is not scored. Narrow its input with '
-            "`during` or `where`. Or, to score it and have its readers see the target, keep it only under `targets` "
-            "and list it under a stage's `force`.",
-            place(layer),
+            f'"{unscored[0]}" is clamped wherever it has a target, and a clamped unit is not scored. Narrow its '
+            "input with `during` or `where`. Or, to score it and have its readers see the target, keep it only under "
+            "`targets` and list it under a stage's `force`.",
+            place(unscored[0]),
         )
     return items
 

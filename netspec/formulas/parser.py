@@ -11,13 +11,16 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
 from typing import NamedTuple
 
+from netspec.arrays import Array
 from netspec.errors import InputError, unknown
 from netspec.formulas import functions
+from netspec.formulas.evaluate import evaluate
 from netspec.formulas.expression import (
     ONE,
     ZERO,
     Constant,
     Expr,
+    Symbol,
     equal,
     exp,
     expm1,
@@ -133,6 +136,11 @@ class Formula:
 
     def expression(self, meanings: Meanings) -> Expr:
         return _translate(self._tree, meanings, depth=0)
+
+    def values(self, given: Mapping[str, Array]) -> Array:
+        """Compute the formula with NumPy, from the values of its names."""
+        symbols = {name: Symbol(name) for name in given}
+        return evaluate(self.expression(Meanings(symbols.__getitem__)), {symbols[name]: given[name] for name in given})
 
     def check(
         self, variables: list[str], known: Functions = FUNCTIONS, lookups: Iterable[str] = (), has_units: bool = False

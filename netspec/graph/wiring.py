@@ -97,7 +97,7 @@ def _undelayed_loop(network: Network) -> Fault:
     """Name the loop by what each of its projections sends."""
     edges = (network.within_tick.edges[edge] for edge in nx.find_cycle(network.within_tick))
     links: list[Link] = [edge["link"] for edge in edges if edge]
-    path = " -> ".join(link.name.partition(" -> ")[0] for link in (*links, links[0]))
+    path = " -> ".join(link.sender for link in (*links, links[0]))
     problem = "has no delay, so none of its layers can update first. Give one projection `delay: 1`."
     return Fault(f"the loop {path} {problem}", links[-1].at)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -38,7 +39,10 @@ class PreActivation:
 
 class LayerLowering:
     def __init__(self, forward: ForwardPass, name: str) -> None:
-        self.forward, self.tape, self.name = forward, forward.tape, name
+        # The forward pass holds this, and a cycle would keep its tables until the garbage collector came by.
+        self.forward: ForwardPass = weakref.proxy(forward)
+        self.tape, self.name = forward.tape, name
+        self._parameters = forward.network.parameters(name)
         self.layer, self.unit = forward.network.layers[name], forward.network.unit(name)
         self.shape = NODES, self.layer.size
         self.pre_activation: PreActivation | None = None
@@ -80,7 +84,7 @@ class LayerLowering:
         return self.tape.map(f"previous {buffer.name} or its start", chosen, self.shape)
 
     def expression(self, formula: Formula) -> Expr:
-        return formula.expression(self._meanings)
+        return formula.expression(self._meanings())
 
     def _net(self, net: str) -> Expr:
         forward = self.forward
@@ -113,7 +117,6 @@ class LayerLowering:
         flat_spot = tape.number(f"flat spot of {self.name}", self._flat_spot)
         return net, activation.function, with_flat_spot(function, net, flat_spot)
 
-    @cached_property
     def _meanings(self) -> Meanings:
         def stored(name: str, argument: Expr) -> Buffer:
             return self.tape.map(f"{name} in {self.name}", self._activated(name, argument)[2], self.shape)
@@ -156,7 +159,7 @@ class LayerLowering:
 
     def _fixed_values(self, given: float | str) -> Array | None:
         """Return a number or a parameter as one row, unless it is learned."""
-        value = self.forward.network.parameters(self.name)[given] if isinstance(given, str) else given
+        value = self._parameters[given] if isinstance(given, str) else given
         if isinstance(value, Weights):
             return None
         return np.array(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from netspec.graph.network import Network
-from netspec.report.methods import activation_phrase, parameter_phrase
+from netspec.report.methods import activation_phrase, number_or_text, parameter_phrase
 from netspec.spec.library import ACTIVATION
 from netspec.spec.links import Link
 from netspec.spec.network import BIAS
@@ -40,7 +40,7 @@ def _of_layer(network: Network, name: str) -> Iterator[str]:
     looked_back |= {link.variable for link in network.outgoing(name) if link.delay}
     for variable in (variable for variable in unit.variables if variable in looked_back):
         start = starts.get(variable, 0)
-        given.append(f"{variable} starts at {start if isinstance(start, str) else format(start, 'g')}")
+        given.append(f"{variable} starts at {number_or_text(start)}")
     if given:
         yield f"where {'; '.join(given)}"
 
@@ -52,6 +52,6 @@ def _source(link: Link) -> str:
 
 def _term(link: Link) -> str:
     if link.source == BIAS:
-        return f"b[{link.name.partition(' -> ')[2]}]"
+        return f"b[{link.receiver}]"
     product = f"{_source(link)} W[{link.stored.name}]"
     return f"{product}'" if link.is_transposed else product

@@ -46,6 +46,10 @@ def activation_phrase(layer: Layer) -> str:
     )
 
 
+def number_or_text(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:g}"
+
+
 def parameter_phrase(value: Parameter) -> str:
     if isinstance(value, Weights):
         return "is fixed for each unit" if value.frozen else "is learned for each unit"
@@ -107,7 +111,7 @@ def _layers(network: Network) -> Iterator[str]:
         yield f"The units of {joined(names)} followed {phrase}."
     for link in network.links:
         if not link.is_weighted:
-            start, source = network.initial(link.target), link.name.partition(" -> ")[0]
+            start, source = network.initial(link.target), link.sender
             yield f"The layer {link.target} held the previous state of {source}, and began at {start:g}."
 
 
@@ -118,10 +122,7 @@ def _unit(network: Network, name: str) -> str:
     given = [
         *([f"net input arrives as {joined(unit.net_names)}"] if unit.net_names else []),
         *(f"{key} {parameter_phrase(value)}" for key, value in network.parameters(name).items()),
-        *(
-            f"{key} starts at {start if isinstance(start, str) else format(start, 'g')}"
-            for key, start in starts.items()
-        ),
+        *(f"{key} starts at {number_or_text(start)}" for key, start in starts.items()),
     ]
     return f"the equations{f' of {kind}' if isinstance(kind, str) else ''} ({equations}), where {joined(given)}"
 
@@ -159,7 +160,7 @@ def _links(network: Network) -> Iterator[str]:
     for opening, named in {
         "The projections were": [(link, link.name) for link in weighted if link.source != BIAS],
         "There were biases on": [
-            (link, link.name.partition(" -> ")[2]) for link in weighted if link.source == BIAS and not link.parameter
+            (link, link.receiver) for link in weighted if link.source == BIAS and not link.parameter
         ],
         "Each unit had its own": [(link, link.name) for link in weighted if link.parameter],
     }.items():
@@ -239,8 +240,7 @@ def _stage(network: Network, plan: StagePlan) -> Iterator[str]:
     yield f"Input was clamped on {_bindings(stage.inputs)}, and targets were given to {_bindings(stage.targets)}."
     yield from _presentation(network, stage)
     losses = [
-        f"{_LOSSES[kind]} on {layer}"
-        + ("" if scale == 1 else f" (times {scale if isinstance(scale, str) else format(scale, 'g')})")
+        f"{_LOSSES[kind]} on {layer}" + ("" if scale == 1 else f" (times {number_or_text(scale)})")
         for layer in stage.targets
         for kind, scale in [network.loss(stage, layer)]
     ]

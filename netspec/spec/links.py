@@ -35,6 +35,16 @@ class Link:
         return self.kind != "copy"
 
     @property
+    def sender(self) -> str:
+        """Return the source as the link's name gives it: a layer, or `layer.variable`."""
+        return self.name.partition(" -> ")[0]
+
+    @property
+    def receiver(self) -> str:
+        """Return the target as the link's name gives it: a layer, or `layer.net`."""
+        return self.name.partition(" -> ")[2]
+
+    @property
     def is_fixed(self) -> bool:
         """Tell weights that tables give. They are never learned, damaged or saved."""
         return isinstance(self.stored.weights, Projection) and bool(self.stored.weights.links)

@@ -8,9 +8,7 @@ import numpy as np
 from netspec.analysis.series import Series
 from netspec.arrays import Array
 from netspec.backends.machine import Machine, Run
-from netspec.formulas.evaluate import evaluate
-from netspec.formulas.expression import Symbol
-from netspec.formulas.parser import Meanings, parse_formula
+from netspec.formulas.parser import parse_formula
 from netspec.program.compile import Task, compile_stage
 from netspec.program.forward import Connections
 from netspec.training.engine import Engine
@@ -21,13 +19,12 @@ from netspec.training.work import Work
 def holds_of_means(condition: str, found: list[Series]) -> bool:
     """Tell whether a condition holds of the means of one run of a test."""
     formula = parse_formula(str(condition))
-    symbols = {name: Symbol(name) for name in formula.names}
     means = {
-        symbol: np.concatenate([one.columns["value"] for one in found if one.measure == name]).mean()
-        for name, symbol in symbols.items()
+        name: np.concatenate([one.columns["value"] for one in found if one.measure == name]).mean()
+        for name in formula.names
     }
     is_known = not np.isnan(list(means.values())).any()
-    return is_known and bool(evaluate(formula.expression(Meanings(symbols.__getitem__)), means))
+    return is_known and bool(formula.values(means))
 
 
 class Criterion:

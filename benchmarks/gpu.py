@@ -13,7 +13,7 @@ from benchmarks.processes import ALL_CORES, apart, pin
 from benchmarks.stacks import Stack
 from benchmarks.tables import header, microseconds, row
 from benchmarks.timing import best_of
-from netspec.data.store import Store
+from netspec.data.cache import Cache
 
 _SECONDS = 570  # for everything, which leaves time to clear up
 _KEPT_FOR_THE_STUDY = 190  # enough to tell whether it takes under three minutes
@@ -72,8 +72,8 @@ def _jax(contest):
 
     if isinstance(contest.workload, Stack):
         return contestants.peer_on_stack("jax", contest.workload)[0]
-    spec, store = contest.spec(), Store()
-    networks = [lessons(spec, seed, store, _PEER_UPDATES) for seed in range(contest.networks)]
+    spec, cache = contest.spec(), Cache()
+    networks = [lessons(spec, seed, cache, _PEER_UPDATES) for seed in range(contest.networks)]
 
     def check(found):
         for seed, (first, _) in enumerate(networks[:_CHECKED_NETWORKS]):

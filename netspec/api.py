@@ -15,7 +15,7 @@ from netspec.study.conditions import Request
 from netspec.study.design import Design
 from netspec.study.folder import RunFolder
 from netspec.study.provenance import Recorded
-from netspec.study.running import Output, retest_study, run_study
+from netspec.study.running import Destination, retest_study, run_study
 from netspec.study.study import Study
 from netspec.study.trained import TrainedNetwork
 from netspec.training.engine import Engine
@@ -81,7 +81,7 @@ def run(
     if seed is None and seeds is None and recorded.seeds:
         all_seeds = recorded.seeds
     engine = Engine.chosen(backend or recorded.backend or "numpy", dtype or recorded.dtype or "float32")
-    design, output = Design.of(request, changes, engine, all_seeds), Output(out, report, overwrite)
+    design, output = Design.of(request, changes, engine, all_seeds), Destination(out, report, overwrite)
     return run_study(design, all_seeds, output, scheduler or jobs, progress)
 
 
@@ -105,4 +105,4 @@ def retest(
     to a run folder of their own: `out`, or by default one under tests/ in the saved folder. The `backend` is by
     default the one that trained them.
     """
-    return retest_study(RunFolder(path), spec, backend, Output(out, report, overwrite))
+    return retest_study(RunFolder(path), spec, backend, Destination(out, report, overwrite))

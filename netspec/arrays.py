@@ -1,12 +1,20 @@
 """Array idioms for ragged and repeated data."""
 
 from collections.abc import Iterable, Sized
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+class SparseTable(NamedTuple):
+    """Compressed rows: row r has values[starts[r]:starts[r + 1]], in those columns."""
+
+    starts: Array
+    columns: Array
+    values: Array
 
 
 def starts_of(lengths: Array) -> Array:

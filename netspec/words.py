@@ -20,3 +20,7 @@ def joined(phrases: Iterable[str]) -> str:
     """Return "a, b and c"."""
     *others, last = list(phrases) or [""]
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def number_or_text(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:g}"

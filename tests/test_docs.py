@@ -49,8 +49,8 @@ def test_fragments_of_specs_fit_the_schema():
 
 
 def test_the_reference_is_current():
-    expected = runpy.run_path(str(ROOT / "docs/make_reference.py"))["reference"]()
-    assert (ROOT / "docs/reference.md").read_text("utf-8") == expected, "run: python docs/make_reference.py"
+    expected = runpy.run_path(str(ROOT / "tools/make_reference.py"))["reference"]()
+    assert (ROOT / "docs/reference.md").read_text("utf-8") == expected, "run: python tools/make_reference.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -46,9 +46,9 @@ class Lesson:
         }
 
 
-def lessons(spec, seed=0, store=None, most=None):
+def lessons(spec, seed=0, cache=None, most=None):
     """Return a network's first weights, and a lesson for each stage. `most` cuts each short, at so many updates."""
-    plan = Plan(spec, seed, store)
+    plan = Plan(spec, seed, cache)
     weights = initial_connections(plan.network, seed, "float32").weights
     return weights, [_lesson(stage, most) for stage in plan.stages.values()]
 

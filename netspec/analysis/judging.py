@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from netspec.analysis.observing import Selection, Source
+from netspec.analysis.observing import NetworkMeasures, Selection
 from netspec.errors import InputError
 from netspec.inference.observations import Observations
 from netspec.inference.statistics import standard_error
@@ -39,18 +39,18 @@ class ClaimSummary:
         """Return the share of the networks in which the claim holds."""
         return self._evidence.count.share
 
-    def add(self, networks: Mapping[str, Source | None]) -> Verdict:
+    def add(self, networks: Mapping[str, NetworkMeasures | None]) -> Verdict:
         """Judge one more seed, from its network in each variant. One that diverged has no source."""
         wanted = self.claim.where.get("variant", list(networks))
         diverged = [variant for variant, source in networks.items() if source is None and variant in wanted]
         sources = [source for source in networks.values() if source and set(self.claim.measures) <= set(source.series)]
         if (observations := self._observed(sources)) is None:
             return self._evidence.add_without_values(DIVERGED if diverged else "no values")
-        if self.claim.by:
+        if self.claim.factors:
             self._add_means(observations.averaged(by_condition=True))
         return self._evidence.add(observations, diverged)
 
-    def _observed(self, sources: Sequence[Source]) -> Observations | None:
+    def _observed(self, sources: Sequence[NetworkMeasures]) -> Observations | None:
         if not sources:
             return None
         selection = Selection.of(self.name, self.claim, sources)

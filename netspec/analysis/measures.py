@@ -8,14 +8,16 @@ import numpy as np
 
 from netspec.analysis.nearest import Candidates
 from netspec.analysis.quantity import Quantity
+from netspec.analysis.responses import Responses
+from netspec.analysis.series import RESPONSE_COLUMN, WORD_COLUMN
 from netspec.analysis.windows import Windows
 from netspec.arrays import Array
 from netspec.backends.machine import Device
-from netspec.data.bindings import NONE
-from netspec.data.items import Items
+from netspec.data.items import TableItems
 from netspec.formulas.expression import Expr
-from netspec.formulas.measures import IS_NEAREST, LOSS, TARGET
+from netspec.formulas.measures import IS_NEAREST, TARGET
 from netspec.formulas.parser import PREVIOUS, Reference
+from netspec.model.items import NONE, Patterns
 from netspec.spec.measure import Measure
 
 _POOLS: dict[str, np.ufunc] = {"mean": np.add, "sum": np.add, "max": np.maximum, "min": np.minimum}
@@ -31,9 +33,7 @@ class Recording(Protocol):
     stop: int
 
     def signal(self, reference: Reference, moments: Array) -> Array:
-        """Return a layer's activations, a variable or an error. On an item's first tick, `previous` is its start."""
-
-    def losses(self, layer: str, moments: Array) -> Array: ...
+        """Return a layer's activations, a variable, a loss or an error. `previous` begins at its start."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,19 @@ class Instrument:
     """A measure, set up for one table."""
 
     measure: Measure
-    items: Items
+    items: TableItems
     windows: Windows
     quantity: Quantity
     among: Array | None = None  # the targets that `correct` chooses among, besides the item's own
+    responses: Responses | None = None
+    reference: Patterns | None = None  # what `representational_similarity` compares the layer with
+    words: tuple[dict[str, list[str]], Array] | None = None  # a label, and each event's place in it
     device: type[Device] = Device
+
+    @property
+    def value_labels(self) -> dict[str, dict[str, list[str]]]:
+        labels = {WORD_COLUMN: self.words and self.words[0], RESPONSE_COLUMN: self.responses and self.responses.labels}
+        return {column: own for column, own in labels.items() if own and self.measure.average_by is None}
 
     @property
     def is_per_unit(self) -> bool:
@@ -80,10 +88,10 @@ class Instrument:
 
     def _signal(self, recording: Recording, reference: Reference, moments: Array) -> Array:
         layer, items = reference.layer, self.items
+        if reference.lookup == TARGET and (source := items.layer_targets.get(layer)):
+            return recording.signal(Reference(source.layer), items.later_moments(source.ahead)[moments])
         if reference.lookup == TARGET:
             return self.device.to_device(self._targets(layer, moments)).astype(np.float64)
-        if reference.lookup == LOSS:
-            return recording.losses(layer, moments)
         if reference.lookup == IS_NEAREST:
             with np.errstate(all="ignore"):  # the cosine with a silent layer is NaN, and is reported as that
                 outputs = recording.signal(Reference(layer), moments)
@@ -106,22 +114,6 @@ class Instrument:
         openings = self.items.first_moment if self.measure.event is None else self.items.first_moment_of_event
         tick = 1 + moments - openings[np.searchsorted(openings, moments, side="right") - 1]
         return np.fmin.reduceat(np.where(holds, tick, np.nan), starts[:-1])
-
-
-def silhouettes(patterns: Array, groups: Array) -> Array:
-    """Return (b - a) / max(a, b) for each pattern, or 0 for one that is alone in its group.
-
-    a is its mean distance to the rest of its own group, and b that to the nearest other group.
-    """
-    from scipy.spatial.distance import cdist
-
-    members = groups[:, None] == np.unique(groups)
-    blocks = np.array_split(patterns, 1 + len(patterns) ** 2 // 2**22)
-    sums, sizes = np.concatenate([cdist(block, patterns) @ members for block in blocks]), members.sum(axis=0)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        own = (sums / (sizes - 1))[members]
-        other = np.where(members, np.inf, sums / sizes).min(axis=1)
-        return np.where(members @ sizes > 1, (other - own) / np.maximum(own, other), 0)
 
 
 def _ticks_to_settle(is_moving: Array, starts: Array) -> Array:

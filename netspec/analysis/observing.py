@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from netspec.analysis.identity import item_keys
-from netspec.analysis.series import Series, label_name
+from netspec.analysis.identity import is_by_query, item_keys
+from netspec.analysis.series import BLANK, Series, label_name
 from netspec.arrays import Array, distinct_rows, numbered
 from netspec.data.materials import Materials
 from netspec.errors import InputError, unknown
+from netspec.inference.expectations import CROSSING
 from netspec.inference.observations import Observations
 from netspec.spec.claims import Claim
 from netspec.spec.procedure import START
@@ -21,10 +23,11 @@ from netspec.words import NUMBER
 
 # Labels that netspec gives every value. An item can be measured at several levels of each.
 REPEATED_LABELS = ("variant", "measure", "stage", "update", "severity")
+WITHIN_ITEM_LABELS = ("event", "tick", "repeat")  # but a table's own column of such a name comes first
 
 
 @dataclass(frozen=True)
-class Source:
+class NetworkMeasures:
     """One network's measures, and the materials that they were taken on."""
 
     variant: str
@@ -40,6 +43,10 @@ class Label(NamedTuple):
     def joined(pieces: Sequence[Label]) -> Label:
         levels = {text: number for number, text in enumerate(dict.fromkeys(x for p in pieces for x in p.levels))}
         return Label(list(levels), np.concatenate([np.array([levels[x] for x in p.levels])[p.level] for p in pieces]))
+
+    def crossed(self, other: Label) -> Label:
+        pairs, level = distinct_rows(np.column_stack([self.level, other.level]))
+        return Label([f"{self.levels[a]}{CROSSING}{other.levels[b]}" for a, b in pairs.tolist()], level)
 
     def take(self, rows: Array) -> Label:
         """Keep some values, and only the levels that those have."""
@@ -58,19 +65,24 @@ class Selection:
     stages: Array
     labels: dict[str, Label]
     is_share: bool
+    is_repeated: bool  # an item can have values in several conditions
 
     @staticmethod
-    def of(name: str, claim: Claim, sources: Sequence[Source]) -> Selection:
+    def of(name: str, claim: Claim, sources: Sequence[NetworkMeasures]) -> Selection:
         """Gather from one network or, for a claim by variant, from one seed's networks."""
         named = claim.labels
         pieces = [(source, _occasions(source.series[key], named)) for source in sources for key in claim.measures]
-        across_tables = claim.by in ("variant", "measure") and claim.within is None
+        across_tables = bool({"variant", "measure"} & {*claim.factors}) and claim.within is None
         items = [item_keys(one, source.materials, across_tables)[one.columns["item"]] for source, one in pieces]
         labels = {key: Label.joined([_label(name, claim, key, *piece) for piece in pieces]) for key in named}
         values, stages = (np.concatenate([one.columns[key] for _, one in pieces]) for key in ("value", "stage"))
         kinds = {source.materials.spec.tests[one.test].measures[one.measure].kind for source, one in pieces}
         is_share = kinds == {"correct"} or bool(((values == 0) | (values == 1)).all())
-        return Selection(name, claim, values, np.concatenate(items), stages, labels, is_share)
+        source, series = pieces[0]
+        is_repeated = any(own_label(key, series) is None for key in claim.factors) or is_by_query(
+            series, source.materials
+        )
+        return Selection(name, claim, values, np.concatenate(items), stages, labels, is_share, is_repeated)
 
     def kept(self) -> Array:
         """Return which values the claim's `where` keeps."""
@@ -86,7 +98,8 @@ class Selection:
         if not kept.any():
             return None
         labels = {key: label.take(kept) for key, label in self.labels.items()}
-        conditions = labels[claim.by] if claim.by else Label([""], np.zeros(kept.sum(), int))
+        factors = [labels[key] for key in claim.factors] or [Label([""], np.zeros(kept.sum(), int))]
+        conditions = reduce(Label.crossed, factors)
         units = self.items[kept]
         if claim.within:
             pairs = labels[claim.within]
@@ -97,8 +110,8 @@ class Selection:
             conditions.level,
             conditions.levels,
             {one.trend: self._numbers(labels[one.trend], one.text) for one in claim.expect if one.trend},
-            may_pair=claim.within is not None or claim.by in REPEATED_LABELS,
-            must_pair=claim.within is not None,
+            may_pair=claim.within is not None or self.is_repeated,
+            must_pair=claim.within is not None and len(claim.factors) < 2,
             is_share=self.is_share,
         )
 
@@ -121,13 +134,14 @@ def own_label(key: str, series: Series) -> str | None:
     return key if key in series.labels else None
 
 
-def _label(name: str, claim: Claim, key: str, source: Source, series: Series) -> Label:
+def _label(name: str, claim: Claim, key: str, source: NetworkMeasures, series: Series) -> Label:
     def same(text: str) -> Label:
         return Label([text], np.zeros(len(series), int))
 
-    if own := own_label(key, series):
-        levels, level = numbered(np.array(series.labels[own], object))
-        return Label(levels, level[series.columns["item"]])
+    if (name_there := own_label(key, series) or key) in series.all_labels:
+        texts, column = series.all_labels[name_there]
+        levels, level = numbered(np.array(texts, object))
+        return Label(levels, level[series.columns[column]])
     match key:
         case "variant":
             return same(source.variant)
@@ -136,10 +150,16 @@ def _label(name: str, claim: Claim, key: str, source: Source, series: Series) ->
             return same(f"{series.test}.{series.measure}" if is_ambiguous else series.measure)
         case "stage":
             return Label([START, *map(str, source.materials.spec.stages)], series.columns["stage"])
-        case "update" | "severity" if np.isfinite(series.columns[key]).all():
-            texts = [*claim.where.get(key, ()), *(text for one in claim.expect for text in one.conditions)]
+        case "update" | "severity" | "event" | "tick" | "repeat" if _has_values(series, key):
+            conditions = (text for one in claim.expect for level in one.conditions for text in level.split(CROSSING))
+            texts = [*claim.where.get(key, ()), *conditions]
             spelled = {float(text): str(text) for text in texts if NUMBER.fullmatch(text)}  # 1.0 names 1 as well
             numbers, level = np.unique(series.columns[key], return_inverse=True)
             return Label([spelled.get(x, f"{x:.12g}") for x in numbers.tolist()], level)
-    known = [*series.labels, *REPEATED_LABELS[:4]]
+    known = [*series.all_labels, *REPEATED_LABELS[:4], *(key for key in WITHIN_ITEM_LABELS if _has_values(series, key))]
     raise InputError(f'claim "{name}": {unknown("label", key, known)}', place(claim.labels[key]))
+
+
+def _has_values(series: Series, key: str) -> bool:
+    column = series.columns[key]
+    return bool((column != BLANK).all() if key in WITHIN_ITEM_LABELS else np.isfinite(column).all())

@@ -8,7 +8,7 @@ import numpy as np
 
 from netspec.arrays import Array
 from netspec.data.computed import TIMES, numbers_by_moment
-from netspec.data.items import Items
+from netspec.data.items import TableItems
 from netspec.data.materials import Materials
 from netspec.errors import InputError, unknown
 from netspec.formulas.evaluate import evaluate
@@ -30,7 +30,7 @@ class Quantity:
         return evaluate(self.expression, given, more_primitives=PRIMITIVES)
 
 
-def quantity_of(measure: Measure, items: Items, materials: Materials, subject: str) -> Quantity:
+def quantity_of(measure: Measure, items: TableItems, materials: Materials, subject: str) -> Quantity:
     layers, symbols = materials.spec.layers, {reference: Symbol(reference.name) for reference in measure.references}
     signals = {reference: symbol for reference, symbol in symbols.items() if reference.layer in layers}
     known = [*layers, *TIMES, *items.table.columns]
@@ -77,8 +77,4 @@ def _unit(materials: Materials, values: Expr, name: str, key: int | str) -> Expr
         if key >= size:
             raise InputError(f'"{layer}" has {plural(size, "unit")}, numbered from 0, so there is no {name}[{key}].')
         return node("unit", values, key)
-    for code in map(materials.code, spec.localist_codes_of(layer)):
-        if key not in code.row_of:
-            raise InputError(f'in "{layer}", {unknown("unit", key, code.words)}')
-        return node("unit", values, code.row_of[key])
-    raise InputError(f'the units of "{layer}" have no names, as it is never bound to a localist code. Use a number.')
+    return node("unit", values, materials.unit_number(layer, key))

@@ -6,9 +6,11 @@ import numpy as np
 
 from netspec.analysis.series import BLANK
 from netspec.arrays import Array, starts_of, unpack
-from netspec.data.items import Items
+from netspec.data.items import TableItems
+from netspec.data.queries import AskedItems
 from netspec.errors import Fault, InputError, Remarks
 from netspec.formulas.measures import ERROR, IS_NEAREST, LOSS, TARGET
+from netspec.model.items import NONE, Patterns
 from netspec.spec.data import FromColumn
 from netspec.spec.measure import Measure
 
@@ -25,7 +27,9 @@ class Windows:
         return len(self.item)
 
 
-def windows_of(measure: Measure, items: Items, subject: str, remarks: Remarks) -> Windows:
+def windows_of(
+    measure: Measure, items: TableItems, subject: str, remarks: Remarks, reference: Patterns | None = None
+) -> Windows:
     first, stop = _spans(measure, items, subject)
     if measure.at == "last":
         first = stop - 1
@@ -38,6 +42,8 @@ def windows_of(measure: Measure, items: Items, subject: str, remarks: Remarks) -
         first, stop = first + start - 1, stop if isinstance(end, str) else np.minimum(stop, first + end)
     item, offset = unpack(np.maximum(stop - first, 0))
     moments, has_value = first[item] + offset, _has_value(measure, items)
+    if reference:
+        has_value &= items.at_moments(reference) != NONE
     _check_whole(measure, items, (item, moments), has_value, subject, remarks)
     item, moments = item[has_value[moments]], moments[has_value[moments]]
     if not len(moments):
@@ -55,7 +61,7 @@ def windows_of(measure: Measure, items: Items, subject: str, remarks: Remarks) -
 
 
 def _check_whole(
-    measure: Measure, items: Items, asked: tuple[Array, Array], has_value: Array, subject: str, remarks: Remarks
+    measure: Measure, items: TableItems, asked: tuple[Array, Array], has_value: Array, subject: str, remarks: Remarks
 ) -> None:
     """Find the items for which fewer ticks would count than were asked for. One with no target at all is not meant."""
     item, moments = asked
@@ -67,7 +73,7 @@ def _check_whole(
     def about(is_cut: Array, problem: str) -> Fault | None:
         if not len(cut := np.flatnonzero(is_cut & is_meant)):
             return None
-        which = f'{len(cut):,} of the {len(items):,} items, such as "{items.table.item_names()[cut[0]]}"'
+        which = f'{len(cut):,} of the {len(items):,} items, such as "{items.item_names()[cut[0]]}"'
         return Fault(f"{subject}: for {which}, {problem}", measure.place("at"))
 
     counted, present = ticks_in(has_value[moments]), ticks_in(np.ones(len(item), bool))
@@ -83,7 +89,7 @@ def _check_whole(
             f"the window runs past the end. {advice}, or choose the items with `where`.",
         )
     ]
-    if measure.looked_up(LOSS, ERROR):
+    if measure.looked_up(LOSS, ERROR) or isinstance(items, AskedItems):
         in_grace = ticks_in(~items.past_grace()[moments]) > 0
         faults.append(about(in_grace, "`grace` covers some of the window. Move it, or give the test `grace: 0`."))
     if measure.looked_up(TARGET, IS_NEAREST, LOSS, ERROR) and not isinstance(end, str):
@@ -93,7 +99,7 @@ def _check_whole(
         remarks.object_to(fault)
 
 
-def _spans(measure: Measure, items: Items, subject: str) -> tuple[Array, Array]:
+def _spans(measure: Measure, items: TableItems, subject: str) -> tuple[Array, Array]:
     """Return the first moment, and the end, of what each item's `at` counts within."""
     if measure.event is None:
         return items.first_moment[:-1], items.first_moment[1:]
@@ -108,19 +114,20 @@ def _spans(measure: Measure, items: Items, subject: str) -> tuple[Array, Array]:
     else:
         wanted = items.events if measure.event == "last" else np.full(len(items), float(measure.event))
         if len(bad := np.flatnonzero(wanted > items.events)):
-            message = f'{subject}: item "{items.table.item_names()[bad[0]]}" has only {items.events[bad[0]]} event(s).'
+            message = f'{subject}: item "{items.item_names()[bad[0]]}" has only {items.events[bad[0]]} event(s).'
             raise InputError(message, measure.place("event"))
     event = items.first_event[:-1] + wanted.astype(np.int64) - 1
     return items.first_moment_of_event[event], items.first_moment_of_event[event + 1]
 
 
-def _has_value(measure: Measure, items: Items) -> Array:
+def _has_value(measure: Measure, items: TableItems) -> Array:
     has_value = np.full(items.first_moment[-1], measure.per == "tick")
     has_value[items.first_moment_of_event[1:] - 1] = True
+    if isinstance(items, AskedItems):
+        has_value &= items.past_grace()
     for layer in measure.looked_up(TARGET, IS_NEAREST):
         has_value &= items.targeted(layer)
     for layer in measure.looked_up(LOSS, ERROR):
-        has_value &= np.any(
-            [items.scored(name) for name in ([layer] if layer in items.targets else items.targets)], axis=0
-        )
+        scored = [items.scored(name) for name in ([layer] if layer in items.targets else items.targets)]
+        has_value &= np.any(scored, axis=0) if scored else items.past_grace()  # then the queries have the targets
     return has_value

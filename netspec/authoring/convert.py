@@ -10,8 +10,9 @@ from netspec.authoring.new import write_spec
 from netspec.data.mesh_files import read_blocks
 from netspec.errors import Fault, InputError, Position
 from netspec.files import user_path
+from netspec.model.network import BIAS
 from netspec.spec.loading import read_origin, resolve
-from netspec.spec.network import BIAS, projection_name
+from netspec.spec.network import projection_name
 from netspec.spec.writing import as_yaml
 from netspec.training.checking import checked_plan
 

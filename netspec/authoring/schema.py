@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 from netspec.formulas.optimizers import OPTIMIZERS
 from netspec.inference.expectations import Expectation
 from netspec.spec.data import Binding
-from netspec.spec.fields import Choice, Model, as_list
+from netspec.spec.fields import Choice, OneOrMore, Section, as_list
 from netspec.spec.measure import Measure
 from netspec.spec.merging import DEFAULT_MODELS
 from netspec.spec.migration import PROVENANCE
@@ -47,6 +47,8 @@ def json_schema() -> Schema:
     top = builder.mapping(Spec)
     top["properties"] |= {
         "extends": {"type": "string", "description": "Another spec, which this one is laid over."},
+        "materials": builder.of(OneOrMore[Path])
+        | {"description": "Other specs, whose tables and codes this one takes."},
         "defaults": {
             "type": "object",
             "description": "Fields for every layer, projection, stage or test that does not give them.",
@@ -72,7 +74,7 @@ def json_schema() -> Schema:
 def descriptions(model: type) -> dict[str, str]:
     """Return the text that stands under each field of a model, or of its bases."""
     found: dict[str, str] = {}
-    for base in reversed([base for base in model.__mro__ if issubclass(base, Model)]):
+    for base in reversed([base for base in model.__mro__ if issubclass(base, Section)]):
         (definition,) = ast.parse(inspect.getsource(base)).body
         for field, text in itertools.pairwise(definition.body):  # type: ignore[attr-defined]
             match field, text:
@@ -119,7 +121,7 @@ class _Builder:
             }
         return self._reference(annotation)
 
-    def _reference(self, model: type[Model]) -> Schema:
+    def _reference(self, model: type[Section]) -> Schema:
         name = model.__name__.removesuffix("Spec")
         if name not in self.definitions:
             self.definitions[name] = {}
@@ -131,7 +133,7 @@ class _Builder:
             )
         return _any_of({"type": ["string", "number"]}, reference) if model is Binding else reference
 
-    def mapping(self, model: type[Model]) -> Schema:
+    def mapping(self, model: type[Section]) -> Schema:
         properties = {}
         for name, field in model.model_fields.items():
             schema = self.of(field.annotation, tuple(field.metadata))

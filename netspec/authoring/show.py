@@ -88,9 +88,8 @@ def _tables(plan: Plan) -> Iterator[str]:
     for name in plan.spec.data:
         table = plan.materials.table(name)
         columns = dict(list(table.columns.items())[-_MOST_COLUMNS:])  # `each` adds the telling ones last
-        hidden = f" (not shown: {_cell(list(table.columns)[:-_MOST_COLUMNS], 100)})" * (
-            len(table.columns) > _MOST_COLUMNS
-        )
+        left_out = list(table.columns)[:-_MOST_COLUMNS]
+        hidden = f" (not shown: {_cell(left_out, 100)})" if left_out else ""
         yield f"  {name}: {len(table):,} rows{hidden}"
         rows = [[_cell(c.cells[c.index[row]]) for c in columns.values()] for row in range(min(_FIRST_ROWS, len(table)))]
         yield from aligned([list(columns), *rows], indent=4)

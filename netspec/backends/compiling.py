@@ -16,11 +16,11 @@ from filelock import FileLock
 from numba.core import event
 from numba.extending import register_jitable
 
-from netspec.data import forest as forests
-from netspec.data.forest import Moments, empty_forest, grow, rows_of_turn, turns
 from netspec.files import write_bytes
+from netspec.program import forest as forests
+from netspec.program.forest import Moments, empty_forest, grow, look_up, rows_of_turn, turns
 
-for _function in (grow, turns, rows_of_turn):  # none allocates, so none need count references
+for _function in (grow, look_up, turns, rows_of_turn):  # none allocates, so none need count references
     register_jitable(_nrt=False, forceinline=True)(_function)
 
 
@@ -56,8 +56,8 @@ def compiled_over_forests(define: Callable[[str], Callable[..., int]], *examples
     `define` returns it as a closure that holds the text given: Numba's cache key covers a closure's values, but not
     the other files that it calls into.
     """
-    whole, table = np.zeros(1, np.int64), np.zeros((1, 1), np.int32)
-    moments = Moments(whole, table[0], table.astype(bool), table, whole, False)
+    whole, table = np.zeros(1, np.int64), np.zeros((2, 2), np.int32)
+    moments = Moments(whole, table[0], table.astype(bool), table, table.astype(np.int64), False, 0, table)
     signature = numba.int64(*map(numba.typeof, (empty_forest(moments, 1), moments, table, *examples)))
     routine = define(hashlib.sha256(inspect.getsource(forests).encode()).hexdigest())
     with _one_process_at_a_time(), event.install_listener("numba:compile", _Announcer()):
@@ -86,6 +86,7 @@ def _through_checked_cache(routine: Callable[..., int], signature: Any) -> Calla
             path.unlink()
     compiled.compile(signature)
     compiled.disable_compile()
-    for path, digest in seals().items() if compiled.stats.cache_misses else ():
-        write_bytes(path.with_name(f"{path.name}.sha256"), digest)
+    if compiled.stats.cache_misses:
+        for path, digest in seals().items():
+            write_bytes(path.with_name(f"{path.name}.sha256"), digest)
     return compiled

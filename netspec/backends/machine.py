@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from netspec.arrays import Array
-from netspec.data import forest
-from netspec.program import ops
+from netspec.program import forest, ops
 from netspec.program.program import Contents, Program, Walk
 
 
@@ -53,6 +52,7 @@ class Machine(Device, ABC):
         self.threads = threads  # of the host, at most; their number changes no bit
         self.longest = int(np.diff(contents.first_moment).max())
         self.most_moments = batch * self.longest  # in a batch
+        self._most_queries = int(contents.queries[1].max(initial=1))  # on a moment
         if capacity is None:
             parts = math.ceil(batch / max(1, self.items_at_once(batch)))
             capacity = math.ceil(batch / parts) * self.longest
@@ -68,9 +68,13 @@ class Machine(Device, ABC):
             ops.SERIAL: forest.SERIAL,
             ops.LAST: forest.LAST,
         }
-        of_sets = (index(rows) for rows in self.row_sets for index in (ops.moment_of, ops.node_of, ops.row_of))
-        others = [*of_sets, *contents.lookups]
-        self.index_numbers = fixed | {index: number for number, index in enumerate(others, forest.FIRST_OF_SETS)}
+        of_sets = {
+            index(rows): forest.FIRST_OF_SETS + forest.PER_SET * number + place
+            for number, rows in enumerate(self.row_sets)
+            for index, place in ((ops.moment_of, forest.MOMENT), (ops.node_of, forest.NODE), (ops.row_of, forest.ROW))
+        }
+        lookups = enumerate(contents.lookups, forest.FIRST_OF_SETS + forest.PER_SET * len(self.row_sets))
+        self.index_numbers = fixed | of_sets | {index: number for number, index in lookups}
         self.arrays = self.allocate()
         for buffer, array in self.arrays.items():
             if buffer.name in contents.values:
@@ -78,13 +82,20 @@ class Machine(Device, ABC):
 
     def _moments(self) -> forest.Moments:
         contents, count = self.contents, int(self.contents.first_moment[-1])
+        lookups = np.zeros((len(contents.lookups), max(map(len, contents.lookups.values()), default=0)), np.int32)
+        for row, entries in zip(lookups, contents.lookups.values(), strict=True):
+            row[: len(entries)] = entries
+        set_numbers: dict[int | ops.Rows, int] = {rows: number for number, rows in enumerate(self.row_sets)}
+        lookup_sets = [(set_numbers[index.rows], index.lookup) for index in contents.lookups]
         return forest.Moments(
             first=contents.first_moment.astype(np.int64),
             prefix=np.zeros(0, np.int32) if contents.prefix is None else contents.prefix,
             selected=np.array(list(contents.selections.values()), bool).reshape(-1, count),
-            lookups=np.array(list(contents.lookups.values()), np.int32).reshape(-1, count),
-            lookup_sets=np.array([self.row_sets.index(index.rows) for index in contents.lookups], np.int64),  # type: ignore[arg-type]
+            lookups=lookups,
+            lookup_sets=np.array(lookup_sets, np.int64).reshape(-1, 2),
             is_stream=contents.is_stream,
+            query_set=set_numbers.get(ops.QUERIES, 0),
+            queries=contents.queries,
         )
 
     def items_at_once(self, batch: int) -> int:
@@ -101,7 +112,13 @@ class Machine(Device, ABC):
         return self.capacity if walk is Walk.FORWARD and self.contents.is_stream else self.longest
 
     def most_rows(self, rows: int | ops.Rows) -> int:
-        return rows if isinstance(rows, int) else self.capacity
+        return rows if isinstance(rows, int) else self.capacity * self.rows_per_moment(rows)
+
+    def rows_per_moment(self, rows: int | ops.Rows) -> int:
+        """Return the most rows that a moment adds to a buffer."""
+        if isinstance(rows, int):
+            return 0
+        return self._most_queries if rows == ops.QUERIES else 1
 
     def __getitem__(self, name: str) -> Array:
         """Return an observed buffer where it lies, as [row, unit]."""

@@ -6,13 +6,13 @@ import numpy as np
 
 from netspec.arrays import Array, unpack
 from netspec.backends.machine import Machine, Run
-from netspec.data.forest import grow, rows_of_turn, turns
 from netspec.formulas.evaluate import evaluate
+from netspec.program.forest import grow, rows_of_turn, turns
 from netspec.program.ops import (
     Buffer,
+    Elementwise,
     FixedProduct,
     Gather,
-    Map,
     Op,
     Product,
     Reduce,
@@ -21,6 +21,7 @@ from netspec.program.ops import (
     SparseProduct,
     Transpose,
     extent,
+    restarts_each_batch,
     sums_over_batch,
 )
 from netspec.program.program import Step, Walk
@@ -49,7 +50,7 @@ class _Evaluator:
             for feed, number in zip(program.feeds, numbers, strict=True):
                 self.arrays[feed][:] = number
             self._walk(program.prepare)
-            for op in filter(sums_over_batch, program.ops()):
+            for op in filter(restarts_each_batch, program.ops()):
                 self.arrays[op.out][:] = 0
             start = 0
             while start < len(items):
@@ -90,7 +91,7 @@ class _Evaluator:
     def _result(self, op: Op, rows: slice) -> Array:
         values = {buffer: self.arrays[buffer][rows if buffer.is_batched else slice(None)] for buffer in op.reads}
         match op:
-            case Map():
+            case Elementwise():
                 return evaluate(op.formula, values, self.machine.dtype)
             case Gather():
                 index = self.machine.indices(op.index)[rows]

@@ -17,7 +17,7 @@ _STOPPED = "Stopped. The same command continues from here."
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print("warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
+        print(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
 
 
 def _stop(*_: object) -> None:

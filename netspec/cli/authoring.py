@@ -10,7 +10,7 @@ from netspec.authoring.convert import convert as convert_script
 from netspec.authoring.new import from_template, schema_text
 from netspec.authoring.show import shown_equations, shown_spec
 from netspec.cli.options import origin_of, variants_of
-from netspec.data.store import Store
+from netspec.data.cache import Cache
 from netspec.errors import Fault, InputError, Position, raise_faults
 from netspec.files import user_path, users_file
 from netspec.report.text import aligned
@@ -31,10 +31,10 @@ def check(options: Namespace) -> None:
     raise_faults(folder_clashes("variant", [BASE, *declared_variants(origin.document)]))
     faults: dict[Fault, list[str]] = {}
     warnings: dict[Fault, list[str]] = {}
-    store = Store()
+    cache = Cache()
     for name in names:
         try:
-            plan = reviewed_plan(resolve(Origin(origin.document, name, origin.overrides)), options.seed, store)
+            plan = reviewed_plan(resolve(Origin(origin.document, name, origin.overrides)), options.seed, cache)
             plan.materials.make_all()
             raise_faults(plan.remarks.objections)
             found, into = plan.remarks.warnings, warnings
@@ -45,7 +45,7 @@ def check(options: Namespace) -> None:
 
     def naming_variant(found: dict[Fault, list[str]]) -> list[Fault]:
         return [
-            Fault(f.message + f" (in variant {where[0]})" * (BASE not in where), f.at) for f, where in found.items()
+            f if BASE in where else Fault(f"{f.message} (in variant {where[0]})", f.at) for f, where in found.items()
         ]
 
     for warning in naming_variant(warnings):
@@ -53,8 +53,8 @@ def check(options: Namespace) -> None:
     raise_faults(naming_variant(faults))
     print(
         f"{options.spec}: no faults"
-        + f" in {len(names)} variants" * (len(names) > 1)
-        + f", {plural(len(warnings), 'warning')}" * bool(warnings)
+        + (f" in {len(names)} variants" if len(names) > 1 else "")
+        + (f", {plural(len(warnings), 'warning')}" if warnings else "")
     )
 
 

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from netspec.arrays import Array, distinct_rows, starts_of
+from netspec.data.cache import recipe
 from netspec.data.codes import Code
 from netspec.data.derived import matching_rows
 from netspec.data.lens_patterns import LensPatterns
@@ -15,12 +17,11 @@ from netspec.data.materials import Materials
 from netspec.data.table import NOTHING, Column, Table
 from netspec.errors import InputError, Position, Remarks, unknown
 from netspec.limits import PATTERN_NUMBERS
+from netspec.model.items import NONE
 from netspec.spec.data import Binding
 from netspec.spec.tree import NULL_WORDS, Text, parse, place
-from netspec.spec.writing import written
 
 _DIGITS = re.compile(r"[-+.0-9][-+.0-9eE ]*")
-NONE = -1  # in place of a vector's number: this event has no input, or no target
 HELD = 0  # in place of a sequence's length: one vector lasts for all the item's events
 
 
@@ -41,35 +42,64 @@ class Sequences:
         cell = self.column.index[row]
         return self.numbers[starts_of(np.maximum(self.lengths, 1))[cell] + position * (self.lengths[cell] != HELD)]
 
+    def one_for_each_row(self, subject: str) -> Array:
+        """Return the number of each row's vector, where a row may not have a sequence of them."""
+        if len(several := np.flatnonzero(self.lengths > 1)):
+            self.column.fail(several[0], f"{subject} is one vector. Join its words with `as: set` or `as: slots`.")
+        rows = np.arange(len(self.column.index))
+        return self.at_events(rows, np.zeros_like(rows))
+
     def place_of(self, vector: int) -> Position | None:
         ends = np.cumsum(np.maximum(self.lengths, 1))
         return self.column.places[int(np.searchsorted(ends, np.argmax(self.numbers == vector), side="right"))]
 
 
-def bind(materials: Materials, table: Table, bindings: Mapping[str, Binding], layer: str) -> Sequences:
-    """Bind one layer among a stage's inputs, or among its targets. Rows outside its `where` are not read."""
-    code, sizes = (
-        bindings[layer].code,
-        [(name, one.size) for name, one in materials.spec.layers.items() if name in bindings],
-    )
-    recipe = (
-        materials.table_recipe(table.name),
-        code and materials.code_recipe(code),
-        repr((layer, sizes, written(dict(bindings)))),
-    )
+class Receiver(NamedTuple):
+    """The layer that a binding is for."""
 
-    def make() -> Sequences:
-        if not bindings[layer].where:
-            return _bind(materials, table, bindings, layer)
-        rows = matching_rows(table, bindings[layer].where, materials.remarks, may_be_none=True)
-        if not len(rows):
-            column = Column(layer, [NOTHING], [None], np.zeros(len(table), int))
-            return Sequences(
-                column, np.zeros((0, materials.spec.layers[layer].size)), np.array([NONE]), np.array([HELD])
-            )
-        return _on_rows(_bind(materials, table.take(rows), bindings, layer), rows, len(table))
+    layer: str
+    size: int
+    groups: dict[str, int]  # the sizes of all the layers that read the same column, for a Lens file to be dealt among
 
-    return materials.made(recipe, make)
+
+def bind(materials: Materials, table: str, bindings: Mapping[str, Binding], layer: str) -> Sequences:
+    """Bind one layer among a stage's inputs, or among its targets."""
+    binding, layers = bindings[layer], materials.spec.layers
+    groups = {
+        name: layers[name].size for name in layers if name in bindings and bindings[name].column == binding.column
+    }
+    code = materials.code_recipe(binding.code) if binding.code else None
+    receiver = Receiver(layer, layers[layer].size, groups)
+    return materials.made(recipe(bound_where, materials.table_recipe(table), binding, code, receiver))
+
+
+def bound_where(remarks: Remarks, table: Table, binding: Binding, code: Code | None, receiver: Receiver) -> Sequences:
+    """Rows outside a binding's `where` are not read."""
+    if not binding.where:
+        return bound(table, binding, code, receiver, remarks)
+    rows = matching_rows(table, binding.where, remarks, may_be_none=True)
+    if not len(rows):
+        column = Column(receiver.layer, [NOTHING], [None], np.zeros(len(table), int))
+        return Sequences(column, np.zeros((0, receiver.size)), np.array([NONE]), np.array([HELD]))
+    return _on_rows(bound(table.take(rows), binding, code, receiver, remarks), rows, len(table))
+
+
+def natural_size(table: Table, binding: Binding, code: Code | None) -> int:
+    """Return how many numbers a binding gives, where no layer says how many it should."""
+    columns = [column.compact() for column in bound_columns(table, binding)]
+    if not binding.column:
+        return max(1, len(columns)) * (code.size if code else 1)
+    if code is None:
+        first = _as_list(columns[0], 0)
+        return len(next((part for part in first if isinstance(part, list)), first))
+    cells = [tokens_of(columns[0], cell, binding) for cell in range(len(columns[0].cells))]
+    if binding.as_ == "spellings":
+        return code.size * max(len(word) for words in cells for word in words)
+    return code.size * (max(map(len, cells)) if binding.as_ == "slots" else 1)
+
+
+def tokens_of(column: Column, cell: int, binding: Binding) -> list[str]:
+    return list("".join(column.words(cell))) if binding.split == "letters" else column.words(cell)
 
 
 def _on_rows(sequences: Sequences, rows: Array, count: int) -> Sequences:
@@ -81,22 +111,21 @@ def _on_rows(sequences: Sequences, rows: Array, count: int) -> Sequences:
     return Sequences(wider, sequences.vectors, np.append(sequences.numbers, NONE), np.append(sequences.lengths, HELD))
 
 
-def _bind(materials: Materials, table: Table, bindings: Mapping[str, Binding], layer: str) -> Sequences:
-    binding, layers = bindings[layer], materials.spec.layers
-    size = layers[layer].size
-    if binding.constant is not None:
-        column = Column(layer, [""], [binding.place()], np.zeros(len(table), int))
-        return _held(column, np.full((1, size), binding.constant))
+def bound(table: Table, binding: Binding, code: Code | None, receiver: Receiver, remarks: Remarks) -> Sequences:
+    layer, size, groups = receiver
+    if binding.constant is not None or binding.layer:
+        # A layer's activity is not known yet. This stands in for it, and says when there is a target.
+        value = 0.5 if binding.constant is None else binding.constant
+        return _held(Column(layer, [""], [binding.place()], np.zeros(len(table), int)), np.full((1, size), value))
     columns = [column.compact() for column in bound_columns(table, binding)]
-    if binding.code is None and isinstance(columns[0].cells[0], LensPatterns):
-        groups = {
-            name: layers[name].size for name in layers if name in bindings and bindings[name].column == binding.column
-        }
-        sequences = _lens_cells(columns[0], layer, groups, materials.remarks)
-    elif binding.code is None:
-        sequences = _numeric_cells(columns[0], layer, size) if binding.column else _numeric_columns(columns)
+    if code is not None:
+        if code.joiner:
+            code = code.with_compounds(word for column in columns for word in sorted(column.all_words()))
+        sequences = _coded(columns, code, binding, size)
+    elif isinstance(columns[0].cells[0], LensPatterns):
+        sequences = _lens_cells(columns[0], layer, groups, remarks)
     else:
-        sequences = _coded(columns, materials.code(binding.code), binding, size)
+        sequences = _numeric_cells(columns[0], layer, size) if binding.column else _numeric_columns(columns)
     if sequences.vectors.shape[1] != size:
         message = f'this binding gives {sequences.vectors.shape[1]} numbers, and layer "{layer}" has {size} units.'
         raise InputError(message, binding.place())
@@ -250,10 +279,7 @@ def code_rows(column: Column, code: Code, tokens: Callable[[int], list[str]], bl
 
 def _coded(columns: list[Column], code: Code, binding: Binding, size: int) -> Sequences:
     column = columns[0]
-
-    def tokens(cell: int) -> list[str]:
-        return list("".join(column.words(cell))) if binding.split == "letters" else column.words(cell)
-
+    tokens = partial(tokens_of, column, binding=binding)
     if binding.as_ == "spellings":
         return _spelt(column, code, binding, size)
     if binding.column and binding.as_ == "events":

@@ -4,6 +4,7 @@ import numpy as np
 
 from netspec.arrays import Array, starts_of, unpack
 from netspec.data.bindings import HELD, numbers_per_event
+from netspec.data.derived import by_row
 from netspec.data.materials import Materials
 from netspec.data.table import Table
 from netspec.errors import InputError
@@ -36,24 +37,14 @@ def parameter_columns(materials: Materials) -> dict[tuple[str, str], Array]:
 
 def _rows_by_unit(materials: Materials, table: Table, layer: str) -> Array:
     """Return each unit's row: its own word's if the table lists the words that name the units, and else in order."""
-    for code in map(materials.code, materials.spec.localist_codes_of(layer)):
-        source = materials.spec.codes[code.name].localist
+    for code in map(materials.code, materials.spec.codes_naming(layer)):
+        source = materials.spec.codes[code.name].table_column
         columns = sorted(table.columns.values(), key=lambda column: f"{table.name}.{column.name}" != source)
         for column in (column for column in columns if column.is_scalar):
             row_of = {word: row for row, word in enumerate(column.texts())}
-            if row_of.keys() == code.row_of.keys():
-                return np.array([row_of[word] for word in code.words])
+            if row_of.keys() == code.unit_of.keys():
+                return np.array([row_of[word] for word in code.units])
     return np.arange(len(table))
-
-
-def by_row(text: str, table: Table, prefix: str = "") -> Array:
-    """Compute a formula in a table's columns, each of which it writes after the prefix."""
-    formula = parse_formula(str(text))
-    columns = {name: table.column(name.removeprefix(prefix), place(text)).numbers() for name in formula.names}
-    results = np.broadcast_to(formula.values(columns), len(table))
-    if len(bad := np.flatnonzero(~np.isfinite(results))):
-        raise InputError(f'this gives {results[bad[0]]:g} in row {bad[0] + 1} of table "{table.name}".', place(text))
-    return results
 
 
 def numbers_by_moment(name: str, table: Table, events: Array, ticks: Array) -> Array:

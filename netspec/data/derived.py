@@ -1,8 +1,9 @@
-"""Tables made from other tables: `from`, `cross`, `where`, `each`, `sample`, `shuffle` and `unroll`."""
+"""Tables made from other tables: `from`, `cross`, `where`, `each`, `compute`, `sample`, `shuffle` and `unroll`."""
 
 import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from netspec.arrays import Array, distinct_rows, numbered, split_by, starts_of, unpack
 from netspec.data.table import Cell, Column, Table
 from netspec.errors import Fault, InputError, Position, Remarks, listing, unknown
+from netspec.formulas.parser import parse_formula
 from netspec.limits import TABLE_ROWS
 from netspec.spec.tree import place
 
@@ -108,7 +110,8 @@ def _filled(table: Table, name: str, template: Any) -> Column:
             cells.append("".join(parts) if columns or "$" in template else template)
         else:
             raise InputError(f'"{template}" puts a list into text.', place(template))
-    return Column(name, cells, [place(template)] * len(cells), index)
+    vocabulary = frozenset[str]().union(*(column.vocabulary for column in columns))
+    return Column(name, cells, [place(template)] * len(cells), index, vocabulary=vocabulary)
 
 
 def _pieces(table: Table, template: str) -> list[str | Column]:
@@ -120,6 +123,39 @@ def _pieces(table: Table, template: str) -> list[str | Column]:
         pieces.append(table.column(name, place(template)) if name else "$")
         done = match.end()
     return [piece for piece in (*pieces, template[done:]) if not isinstance(piece, str) or piece]
+
+
+def by_row(text: str, table: Table, prefix: str = "") -> Array:
+    """Compute a formula in a table's columns, each of which it writes after the prefix."""
+    formula = parse_formula(str(text))
+    columns = {name: table.column(name.removeprefix(prefix), place(text)).numbers() for name in formula.names}
+    results = np.broadcast_to(formula.values(columns), len(table))
+    if len(bad := np.flatnonzero(~np.isfinite(results))):
+        raise InputError(f'this gives {results[bad[0]]:g} in row {bad[0] + 1} of table "{table.name}".', place(text))
+    return results
+
+
+def with_computed(table: Table, name: str, formula: float | str) -> Table:
+    """Numbers are written to 15 digits, so that 0.1 * 3 is the label 0.3."""
+    results = by_row(formula, table) if isinstance(formula, str) else np.full(len(table), formula)
+    distinct, index = np.unique(results + 0.0, return_inverse=True)
+    column = Column(str(name), [f"{number:.15g}" for number in distinct.tolist()], [place(name)] * len(distinct), index)
+    return Table(table.name, table.columns | {str(name): column})
+
+
+def drawn_by_weight(table: Table, count: int, key: str, random: np.random.Generator, at: Position | None) -> Table:
+    """Draw with replacement. Whatever is drawn, each column keeps its whole vocabulary."""
+    TABLE_ROWS.check(count, f'table "{table.name}"', at)
+    column = table.column(key)
+    weights = column.numbers()
+    if (weights < 0).any() or not weights.any():
+        column.fail(column.index[np.argmin(weights)], "weights cannot be negative, or all 0.")
+    whole = {
+        name: replace(one, vocabulary=frozenset(one.all_words()))
+        for name, one in table.columns.items()
+        if one.is_scalar
+    }
+    return Table(table.name, table.columns | whole).take(random.choice(len(table), count, p=weights / weights.sum()))
 
 
 def sampled(table: Table, count: int, balance: str | None, random: np.random.Generator, at: Position | None) -> Table:
@@ -149,5 +185,7 @@ def unrolled(table: Table, key: str) -> Table:
     rows, position = unpack(lengths[column.index])
     places = [at for at, sequence in zip(column.places, words, strict=True) for _ in sequence]
     every_word = Column.of(column.name, [word for sequence in words for word in sequence], places)
-    single_words = every_word.take(starts_of(lengths)[column.index[rows]] + position)
+    single_words = replace(every_word, vocabulary=column.vocabulary).take(
+        starts_of(lengths)[column.index[rows]] + position
+    )
     return Table(table.name, table.take(rows).columns | {str(key): single_words})

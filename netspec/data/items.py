@@ -1,129 +1,59 @@
-"""A table as a stage or test presents it: items made of events, which last for ticks.
+"""A table's rows, bound to layers and laid out in time."""
 
-One tick of one item is called a moment. Events and moments are numbered over the whole table.
-"""
-
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from netspec.arrays import Array, distinct_rows, starts_of, unpack
-from netspec.data.bindings import HELD, NONE, Sequences, bind, bound_columns, numbers_per_event
-from netspec.data.computed import parameter_columns, scale_by_moment
-from netspec.data.fixed_weights import fixed_weights
+from netspec.arrays import Array, numbered, unpack
+from netspec.data.bindings import HELD, Sequences, bind, bound_columns, numbers_per_event, tokens_of
 from netspec.data.materials import Materials
 from netspec.data.table import Table
 from netspec.errors import InputError
 from netspec.limits import ITEM_ACTIVATIONS, TICKS
-from netspec.spec.data import FromColumn
+from netspec.model.items import NONE, Items, LayerTarget, Patterns
+from netspec.spec.data import Binding, FromColumn
 from netspec.spec.procedure import Presentation, Stage
 from netspec.spec.tree import place
 
-
-@dataclass(frozen=True)
-class Patterns:
-    """The vectors that one layer is given, and which of them each event has."""
-
-    source: Sequences
-    of_event: Array
-    during: tuple[int, int] | None = None  # the ticks of each event, from 1, outside which there is no vector
-
-    @property
-    def vectors(self) -> Array:
-        return self.source.vectors
-
-    @cached_property
-    def has_missing_units(self) -> bool:
-        return self.vectors.dtype.kind == "f" and bool(np.isnan(self.vectors).any())
-
-    @property
-    def is_complete(self) -> bool:
-        return not (self.has_missing_units or self.during) and bool((self.of_event != NONE).all())
-
-    @cached_property
-    def is_binary(self) -> bool:
-        return self.vectors.dtype.kind != "f" or not ((self.vectors > 0) & (self.vectors != 1)).any()
+INPUTS, TARGETS = "inputs", "targets"
 
 
 @dataclass(frozen=True)
-class Items:
-    table: Table
-    inputs: dict[str, Patterns]
-    targets: dict[str, Patterns]
-    events: Array  # per item, how many
-    ticks: Array  # per event
-    grace: Array  # per event
-    numeric_columns: frozenset[str]  # those that a binding reads as numbers
-    parameters: dict[tuple[str, str], Array]  # by layer and `table.column`
-    fixed_weights: dict[str, Any]  # SciPy's sparse matrices, by projection
-    scales: dict[str, Array]  # per moment, for each target layer whose loss has a formula for its scale
+class TableItems(Items):
+    """Items, with where they came from, for labels and messages."""
 
-    def __len__(self) -> int:
-        return len(self.events)
+    table: Table = field(compare=False)
+    sources: dict[tuple[str, str], Sequences] = field(compare=False)  # by role and layer
+    numeric_columns: frozenset[str] = field(compare=False)  # those that a binding reads as numbers
+    is_in_one_stream: bool = field(compare=False)
 
-    @cached_property
-    def first_event(self) -> Array:
-        """Per item, and then the total."""
-        return starts_of(self.events)
+    def so_many_on(self, of_event: Array, ahead: int, is_within_item: bool = False) -> Array:
+        """Return what each event has so many events later, or NONE where that is past the end."""
+        if not ahead:
+            return of_event
+        (row, position), ahead = unpack(self.events), min(ahead, len(of_event))
+        later = np.minimum(np.arange(len(row)) + ahead, len(row))
+        exists = (
+            later < len(row) if self.is_in_one_stream and not is_within_item else position + ahead < self.events[row]
+        )
+        return np.where(exists, np.append(of_event, NONE)[later], NONE)
 
-    @cached_property
-    def first_moment_of_event(self) -> Array:
-        return starts_of(self.ticks)
+    def item_names(self) -> list[str]:
+        return self.table.item_names()
 
-    @cached_property
-    def first_moment(self) -> Array:
-        return self.first_moment_of_event[self.first_event]
-
-    @cached_property
-    def lengths(self) -> Array:
-        """Per item, in ticks."""
-        return np.diff(self.first_moment)
-
-    @cached_property
-    def event_of_moment(self) -> Array:
-        return np.repeat(np.arange(len(self.ticks), dtype=np.int32), self.ticks)
-
-    def at_moments(self, patterns: Patterns) -> Array:
-        """Return the number of each moment's vector, or NONE."""
-        numbers = patterns.of_event.astype(np.int32)[self.event_of_moment]
-        if patterns.during:
-            tick = 1 + unpack(self.ticks)[1]
-            numbers[(tick < patterns.during[0]) | (tick > patterns.during[1])] = NONE
-        return numbers
-
-    def targeted(self, layer: str) -> Array:
-        """Return which moments have a target for some unit of a layer that is not clamped."""
-        targets = self.at_moments(self.targets[layer])
-        if layer not in self.inputs:
-            return targets != NONE
-        clamps = self.at_moments(self.inputs[layer])
-        both = np.flatnonzero((targets != NONE) & (clamps != NONE))
-        pairs, pair = distinct_rows(np.column_stack([clamps[both], targets[both]]))
-        clamp, target = self.inputs[layer].vectors[pairs[:, 0]], self.targets[layer].vectors[pairs[:, 1]]
-        has_target = targets != NONE
-        has_target[both] = ((np.isnan(clamp) & ~np.isnan(target)).sum(axis=1) > 0)[pair]
-        return has_target
-
-    def past_grace(self) -> Array:
-        """Return which moments come after their event's grace."""
-        event = self.event_of_moment
-        return np.arange(len(event)) >= (self.first_moment_of_event[:-1] + self.grace)[event]
-
-    def scored(self, layer: str) -> Array:
-        """Return which moments carry error on a layer: those with a target, once the grace is over."""
-        return self.past_grace() & self.targeted(layer)
-
-    def released(self) -> list[str]:
-        """Return the clamped layers that some event leaves unclamped."""
-        return [layer for layer, patterns in self.inputs.items() if not patterns.is_complete]
+    def words(self, role: str, layer: str, binding: Binding) -> tuple[list[str], Array]:
+        """Return the words of a binding that has one for each event, and each event's number among them, or NONE."""
+        source = self.sources[role, layer]
+        cells = (tokens_of(source.column, cell, binding) for cell in range(len(source.column.cells)))
+        words, numbers = numbered(np.array([token for tokens in cells for token in tokens], object))
+        return words, self.so_many_on(replace(source, numbers=numbers).at_events(*unpack(self.events)), binding.ahead)
 
 
-def present(materials: Materials, presentation: Presentation) -> Items:
+def present(materials: Materials, presentation: Presentation) -> TableItems:
+    """Bind a presentation's own inputs and targets. Those of its phases and queries are each presented in turn."""
     table, layers = materials.table(presentation.data), materials.spec.layers
-    roles = {"inputs": presentation.inputs, "targets": presentation.targets}
-    bound = {(role, layer): bind(materials, table, roles[role], layer) for role in roles for layer in roles[role]}
+    roles = {INPUTS: presentation.inputs, TARGETS: presentation.targets}
+    bound = {(role, layer): bind(materials, table.name, roles[role], layer) for role in roles for layer in roles[role]}
     timing = {
         key: numbers_per_event(table.column(value.column))
         for key in ("ticks", "grace")
@@ -135,37 +65,26 @@ def present(materials: Materials, presentation: Presentation) -> Items:
     ticks, grace = (_durations(presentation, key, timing.get(key), row, position) for key in ("ticks", "grace"))
     TICKS.check(ticks.sum(dtype=float), f'table "{table.name}"', presentation.place("ticks"))
     in_one_stream = not presentation.reset and (not isinstance(presentation, Stage) or presentation.order == "ordered")
-    patterns: dict[str, dict[str, Patterns]] = {role: {} for role in roles}
+    bindings = [binding for role in roles.values() for binding in role.values()]
+    numeric = frozenset(column.name for b in bindings if b.code is None for column in bound_columns(table, b))
+    layer_targets = {
+        str(name): LayerTarget(str(b.layer), b.ahead) for name, b in presentation.targets.items() if b.layer
+    }
+    inputs: dict[str, Patterns] = {}
+    targets: dict[str, Patterns] = {}
+    items = TableItems(
+        inputs, targets, events, ticks, grace, table, bound, numeric, in_one_stream, layer_targets=layer_targets
+    )
     for (role, layer), sequences in bound.items():
-        binding, of_event = roles[role][layer], sequences.at_events(row, position)
+        binding = roles[role][layer]
         if binding.during and binding.during[1] > ticks.max():
             message = f"`during` reaches tick {binding.during[1]}, and no event has more than {ticks.max()}."
             raise InputError(message, binding.place("during"))
-        if ahead := binding.ahead:
-            later = np.minimum(np.arange(len(row)) + min(ahead, len(row)), len(row))
-            exists = later < len(row) if in_one_stream else position + min(ahead, len(row)) < events[row]
-            of_event = np.where(exists, np.append(of_event, NONE)[later], NONE)
-        patterns[role][layer] = Patterns(sequences, of_event, binding.during)
-    bindings = [binding for role in roles.values() for binding in role.values()]
-    numeric = [column.name for b in bindings if b.code is None for column in bound_columns(table, b)]
-    inputs, targets = patterns.values()
-    scales = {
-        layer: scale_by_moment(loss.scale, table, events, ticks)
-        for layer in presentation.targets
-        if (loss := presentation.loss_of(layer)) and isinstance(loss.scale, str)
-    }
-    items = Items(
-        table,
-        inputs,
-        targets,
-        events,
-        ticks,
-        grace,
-        frozenset(numeric),
-        parameter_columns(materials),
-        fixed_weights(materials),
-        scales,
-    )
+        of_event = items.so_many_on(
+            sequences.at_events(row, position), binding.ahead, is_within_item=bool(binding.layer)
+        )
+        during = None if binding.during is None else np.broadcast_to(binding.during, (len(row), 2))
+        (inputs if role == INPUTS else targets)[str(layer)] = Patterns(sequences.vectors, of_event, during)
     units = sum(layer.size for layer in layers.values())
     ITEM_ACTIVATIONS.check(int(items.lengths.max()) * units, f'table "{table.name}"', presentation.place("ticks"))
     if unscored := [layer for layer in targets if layer in inputs and not items.targeted(layer).any()]:

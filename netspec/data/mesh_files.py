@@ -11,8 +11,9 @@ from netspec.arrays import Array
 from netspec.data.table import Cell, Column, RowNumber, Table
 from netspec.errors import Fault, InputError, Position
 from netspec.files import read_text
+from netspec.model.network import BIAS
 from netspec.spec.fields import RESERVED_NAMES
-from netspec.spec.network import BIAS, ends, projection_name
+from netspec.spec.network import ends, projection_name
 from netspec.words import NUMBER
 
 _LEGACY_HEADER = re.compile(r'Item\s+"([^"]*)"\s+(\d{1,9})(?:\s+"([^"]*)")?')

@@ -34,6 +34,7 @@ class Column:
     places: Sequence[Position | None]
     index: Array
     fault: Fault | None = None  # why it cannot be used, which matters only if it is
+    vocabulary: frozenset[str] = frozenset()  # the words that it could have held, if it was drawn
 
     @staticmethod
     def of(name: str, cells: Sequence[Cell], places: Sequence[Position | None]) -> Column:
@@ -51,6 +52,7 @@ class Column:
             [at for column in columns for at in column.places],
             np.concatenate([column.index + start for column, start in zip(columns, starts, strict=False)]),
             next(filter(None, (column.fault for column in columns)), None),
+            frozenset[str]().union(*(column.vocabulary for column in columns)),
         )
 
     def take(self, rows: Array, name: str | None = None) -> Column:
@@ -86,7 +88,7 @@ class Column:
 
     def known_texts(self) -> dict[str, None]:
         """Return every text in the column's source, even in rows that a `where` or a `sample` has since left out."""
-        return dict.fromkeys(cell for cell in self.cells if isinstance(cell, str))
+        return dict.fromkeys([*(cell for cell in self.cells if isinstance(cell, str)), *sorted(self.vocabulary)])
 
     def numbers(self) -> Array:
         """Return each row's one number."""
@@ -105,6 +107,11 @@ class Column:
             f'column "{self.name}": expected a number, not {shown}.{hint}',
             (place(text) if isinstance(self.cells[cell], list) else None) or self.places[cell],
         )
+
+    def all_words(self) -> set[str]:
+        """Return the words in its rows, with those that another draw could have given."""
+        used = self.compact()
+        return {word for cell in range(len(used.cells)) for word in used.words(cell)}.union(self.vocabulary) - {NOTHING}
 
     def words(self, cell: int) -> list[str]:
         value = self.cells[cell]

@@ -1,7 +1,7 @@
 """The activation functions. To add one, add an entry to ACTIVATIONS; its slope and range are derived."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -18,12 +18,12 @@ from netspec.formulas.expression import (
     expm1,
     lift,
     log,
-    peak,
+    max_of_units,
+    stop_gradient,
     substitute,
-    total,
+    sum_of_units,
     where,
-    with_slope,
-    without_slope,
+    with_derivative,
 )
 from netspec.formulas.functions import log_logistic, logistic, maximum, softplus, tanh
 from netspec.formulas.parser import Meanings, parse_formula
@@ -77,19 +77,19 @@ NET_INPUT_GRID = np.concatenate([_POSITIVE, -_POSITIVE])
 def with_flat_spot(function: Callable[[Expr], Expr], net: Expr, flat_spot: Expr) -> Expr:
     x = Symbol("x")
     y = function(x)
-    return substitute(with_slope(y, x, derivative(y, x) + flat_spot), {x: net})
+    return substitute(with_derivative(y, x, derivative(y, x) + flat_spot), {x: net})
 
 
 def _below_peak(x: Expr) -> Expr:
-    return x - without_slope(peak(x))
+    return x - stop_gradient(max_of_units(x))
 
 
 def _softmax(x: Expr) -> Expr:
-    return exp(_below_peak(x)) / total(exp(_below_peak(x)))
+    return exp(_below_peak(x)) / sum_of_units(exp(_below_peak(x)))
 
 
 def _log_softmax(x: Expr) -> Expr:
-    return _below_peak(x) - log(total(exp(_below_peak(x))))
+    return _below_peak(x) - log(sum_of_units(exp(_below_peak(x))))
 
 
 ACTIVATIONS = {
@@ -129,6 +129,12 @@ def parse_activation(text: str, parameters: tuple[str, ...] = ()) -> ActivationF
 
     formula.expression(Meanings(Symbol, number=note))
     return ActivationFunction(function, {f"#{place}": number for place, number in enumerate(numbers)})
+
+
+def activation_function(kind: str | None, formula: str | None, parameters: Iterable[str]) -> ActivationFunction:
+    if formula is not None:
+        return parse_activation(str(formula), tuple(map(str, parameters)))
+    return ACTIVATIONS[kind or "logistic"]
 
 
 def check_defined(activation: ActivationFunction, parameters: dict[str, float]) -> None:

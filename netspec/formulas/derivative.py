@@ -41,7 +41,7 @@ def _chain_rule(y: Expr, slopes: list[Expr]) -> Expr:
             return where(y > 0, da / (2 * y), 0)  # sqrt(max(x, 0)) is flat, not undefined, below 0
         case "where", [condition, _, _], [_, da, db]:
             return where(condition, da, db)
-        case "with_slope", [_, _, slope], [_, dx, _]:
+        case "with_derivative", [_, _, slope], [_, dx, _]:
             return slope * dx
         case "less" | "less_equal" | "equal", _, _:
             return ZERO

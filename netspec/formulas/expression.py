@@ -99,7 +99,7 @@ _interned: WeakValueDictionary[object, Expr] = WeakValueDictionary()
 _interning = threading.Lock()
 
 
-def _one_of_a_kind(key: object, kind: Callable[..., Expr], *arguments: object) -> Expr:
+def _intern(key: object, kind: Callable[..., Expr], *arguments: object) -> Expr:
     with _interning:
         found = _interned.get(key)
         if found is None:
@@ -108,12 +108,12 @@ def _one_of_a_kind(key: object, kind: Callable[..., Expr], *arguments: object) -
 
 
 def lift(value: Operand) -> Expr:
-    return value if isinstance(value, Expr) else _one_of_a_kind(float(value), Constant, float(value))
+    return value if isinstance(value, Expr) else _intern(float(value), Constant, float(value))
 
 
 def node(op: str, *operands: Operand) -> Expr:
     args = tuple(map(lift, operands))
-    return _one_of_a_kind((op, *args), Expr, op, args)
+    return _intern((op, *args), Expr, op, args)
 
 
 def _rebuilt(old: Expr, args: list[Expr]) -> Expr:
@@ -156,22 +156,22 @@ def sqrt(x: Operand) -> Expr:
     return node("sqrt", x)
 
 
-def total(x: Expr) -> Expr:
+def sum_of_units(x: Expr) -> Expr:
     return node("sum", x)
 
 
-def peak(x: Expr) -> Expr:
+def max_of_units(x: Expr) -> Expr:
     return node("max", x)
 
 
-def with_slope(value: Expr, x: Expr, slope: Operand) -> Expr:
+def with_derivative(value: Expr, x: Expr, slope: Operand) -> Expr:
     """Return `value`, but have it differentiate as a function of `x` alone, with the given slope."""
-    return node("with_slope", value, x, slope)
+    return node("with_derivative", value, x, slope)
 
 
-def without_slope(value: Expr) -> Expr:
+def stop_gradient(value: Expr) -> Expr:
     """Return `value`, as something that error does not pass through."""
-    return with_slope(value, ZERO, 0)
+    return with_derivative(value, ZERO, 0)
 
 
 def fold(visit: Callable[[Expr, list[T]], T]) -> Callable[[Expr], T]:
@@ -211,7 +211,7 @@ def _written(expr: Expr, args: list[tuple[str, int]]) -> tuple[str, int]:
         return f"{bracketed(args[0], max(1, strength))} {sign} {bracketed(args[1], strength + 1)}", strength
     if expr.op == "negative":
         return f"-{bracketed(args[0], _ATOM)}", _NEGATION
-    if expr.op == "with_slope":
+    if expr.op == "with_derivative":
         return (f"constant({args[0][0]})", _ATOM) if expr.args[2] is ZERO else args[0]
     return f"{expr.op}({', '.join(text for text, _ in args)})", _ATOM
 
@@ -224,7 +224,7 @@ def value_only(expr: Expr) -> Expr:
     """Return the expression without the slopes attached to it, which is all that a backend needs."""
 
     def visit(old: Expr, args: list[Expr]) -> Expr:
-        return args[0] if old.op == "with_slope" else _rebuilt(old, args)
+        return args[0] if old.op == "with_derivative" else _rebuilt(old, args)
 
     return fold(visit)(expr)
 

@@ -1,6 +1,16 @@
 """Common functions, built from the primitives. A NaN in the first argument always comes through."""
 
-from netspec.formulas.expression import Expr, Operand, equal, exp, expm1, lift, log1p_of_fraction, where, with_slope
+from netspec.formulas.expression import (
+    Expr,
+    Operand,
+    equal,
+    exp,
+    expm1,
+    lift,
+    log1p_of_fraction,
+    where,
+    with_derivative,
+)
 
 
 def maximum(a: Operand, b: Operand) -> Expr:
@@ -31,17 +41,17 @@ def _decay(x: Expr) -> Expr:
 
 def logistic(x: Expr) -> Expr:
     y = where(x < 0, _decay(x), 1) / (1 + _decay(x))
-    return with_slope(y, x, y * (1 - y))
+    return with_derivative(y, x, y * (1 - y))
 
 
 def softplus(x: Expr) -> Expr:
-    return with_slope(maximum(x, 0) + log1p_of_fraction(_decay(x)), x, logistic(x))
+    return with_derivative(maximum(x, 0) + log1p_of_fraction(_decay(x)), x, logistic(x))
 
 
 def log_logistic(x: Expr) -> Expr:
-    return with_slope(minimum(x, 0) - log1p_of_fraction(_decay(x)), x, 1 - logistic(x))
+    return with_derivative(minimum(x, 0) - log1p_of_fraction(_decay(x)), x, 1 - logistic(x))
 
 
 def tanh(x: Expr) -> Expr:
     y = expm1(2 * x) / (expm1(2 * x) + 2)
-    return with_slope(y, x, 1 - y * y)
+    return with_derivative(y, x, 1 - y * y)

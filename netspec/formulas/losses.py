@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from netspec.formulas.expression import Expr, log, where, with_slope
+from netspec.formulas.expression import Expr, log, where, with_derivative
 from netspec.formulas.functions import maximum
 
 # The smallest divisor in the slope of a logarithmic loss, so that saturated units stay finite.
@@ -29,7 +29,7 @@ def _x_log_x(x: Expr) -> Expr:
 
 def _squared_error(output: Output, d: Expr) -> Expr:
     miss = output.y - d
-    return with_slope(0.5 * miss * miss, output.y, miss)
+    return with_derivative(0.5 * miss * miss, output.y, miss)
 
 
 def _cross_entropy(output: Output, d: Expr) -> Expr:
@@ -39,13 +39,13 @@ def _cross_entropy(output: Output, d: Expr) -> Expr:
     if output.log is not None and output.log_complement is not None:
         return value(output.log, output.log_complement)
     y = output.y
-    return with_slope(value(_floored_log(y), _floored_log(1 - y)), y, (y - d) / maximum(y * (1 - y), FLOOR))
+    return with_derivative(value(_floored_log(y), _floored_log(1 - y)), y, (y - d) / maximum(y * (1 - y), FLOOR))
 
 
 def _divergence(output: Output, d: Expr) -> Expr:
     if output.log is not None:
         return -(d * output.log)
-    return with_slope(-(d * _floored_log(output.y)), output.y, -d / maximum(output.y, FLOOR))
+    return with_derivative(-(d * _floored_log(output.y)), output.y, -d / maximum(output.y, FLOOR))
 
 
 @dataclass(frozen=True)

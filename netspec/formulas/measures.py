@@ -12,10 +12,11 @@ import numpy as np
 
 from netspec.arrays import Array
 from netspec.formulas.activations import ACTIVATIONS
-from netspec.formulas.expression import Expr, equal, node, peak, sqrt, total, where
+from netspec.formulas.expression import Expr, equal, max_of_units, node, sqrt, sum_of_units, where
 from netspec.formulas.parser import FUNCTIONS, PREVIOUS, Functions
 
 LAYER = "layer"
+RESPONSE, RSA = "response", "representational_similarity"
 TARGET, LOSS, ERROR, IS_NEAREST = "target", "loss", "error", "is_nearest"
 # Functions of a layer itself, not of its activations. Only the kind `correct` can say what is nearest.
 USERS_LOOKUPS = (PREVIOUS, TARGET, LOSS, ERROR)
@@ -54,11 +55,11 @@ MEASURE_FUNCTIONS: Functions = {
     ("cosine", 2): _cosine,
     ("known", 1): lambda x: where(equal(x, x), 1, 0),
     ("log2", 1): partial(node, "log2"),
-    ("max", 1): peak,
+    ("max", 1): max_of_units,
     ("mean", 1): partial(node, "mean"),
-    ("min", 1): lambda x: -peak(-x),
+    ("min", 1): lambda x: -max_of_units(-x),
     ("softmax", 1): ACTIVATIONS["softmax"].function,
-    ("sum", 1): total,
+    ("sum", 1): sum_of_units,
     ("winner", 1): partial(node, "winner"),
 }
 
@@ -91,7 +92,7 @@ MEASURES = {
     "entropy": MeasureKind(
         "-sum(0 if layer == 0 else layer * log2(layer))", "the entropy of {layer}, in bits", needs_softmax=True
     ),
-    # These two are finished in analysis/, which looks across ticks for one and across items for the other.
+    # These are finished in analysis/, which looks across ticks, across items, or among a table's rows.
     "settle": MeasureKind(
         "max(abs(layer - previous(layer)))",
         "the number of ticks until no unit of {layer} moved by more than {below}",
@@ -102,5 +103,17 @@ MEASURES = {
         "the silhouette of each pattern in {layer} among the groups of {groups}",
         options=("groups",),
         undefined_if="the patterns in {layer} are all the same",
+    ),
+    RSA: MeasureKind(
+        "layer",
+        "the correlation, over all pairs of items, between their distances ({metric}) in {layer} and in {reference}",
+        options=("metric", "binding"),
+        undefined_if="a pattern in {layer} or in its binding has no direction, or all are equally far apart",
+    ),
+    RESPONSE: MeasureKind(
+        "layer",
+        "the row of {among} that was nearest ({metric}) to {layer}",
+        options=("metric", "among", "binding", "limit", "gap", "value"),
+        undefined_if="{layer} is all zeros and has no cosine, or its `value` needs a number where there is none",
     ),
 }

@@ -18,7 +18,7 @@ State = dict[str, Expr]
 Rule = Callable[..., State]
 
 
-class Parameter(NamedTuple):
+class Setting(NamedTuple):
     default: float
     low: float = 0.0
     high: float = float("inf")
@@ -27,7 +27,7 @@ class Parameter(NamedTuple):
 @dataclass(frozen=True)
 class OptimizerKind:
     rule: Rule
-    parameters: Mapping[str, Parameter]
+    parameters: Mapping[str, Setting]
     state: tuple[str, ...] = ()  # beyond `step`
     variants: Mapping[str, Rule] = field(default_factory=dict)
     adapts_rate: bool = False  # `rate` is then only where each weight's own rate starts
@@ -112,22 +112,22 @@ def _delta_bar_delta_lens(
     return _momentum(w, g, step, rate * gain, momentum, weight_decay) | {"gain": gain}
 
 
-_DECAY = {"weight_decay": Parameter(0, high=1)}
-_DESCENT = {"momentum": Parameter(0, high=1), **_DECAY}
+_DECAY = {"weight_decay": Setting(0, high=1)}
+_DESCENT = {"momentum": Setting(0, high=1), **_DECAY}
 _ADAM = {
-    "beta1": Parameter(0.9, high=0.99999),
-    "beta2": Parameter(0.999, high=0.99999),
-    "epsilon": Parameter(1e-8, 1e-30),
+    "beta1": Setting(0.9, high=0.99999),
+    "beta2": Setting(0.999, high=0.99999),
+    "epsilon": Setting(1e-8, 1e-30),
 }
-_RPROP = {"eta_plus": Parameter(1.2, low=1), "eta_minus": Parameter(0.5, high=1)}
-_ADAPTIVE = {**_DESCENT, "rate_increment": Parameter(0.1), "rate_decrement": Parameter(0.9, high=1)}
+_RPROP = {"eta_plus": Setting(1.2, low=1), "eta_minus": Setting(0.5, high=1)}
+_ADAPTIVE = {**_DESCENT, "rate_increment": Setting(0.1), "rate_decrement": Setting(0.9, high=1)}
 
 OPTIMIZERS = {
     "momentum": OptimizerKind(_momentum, _DESCENT),
     "bounded": OptimizerKind(_bounded, _DESCENT),
     "adam": OptimizerKind(_adam, _ADAM | _DECAY, ("mean", "square")),
     "rprop": OptimizerKind(_RPROPS["rprop+"], _RPROP, ("last_g", "size"), _RPROPS, adapts_rate=True),
-    "quickprop": OptimizerKind(_quickprop, {"max_growth": Parameter(1.75), **_DECAY}, ("last_g",)),
+    "quickprop": OptimizerKind(_quickprop, {"max_growth": Setting(1.75), **_DECAY}, ("last_g",)),
     "delta_bar_delta": OptimizerKind(_delta_bar_delta, _ADAPTIVE, ("own_rate", "mean"), adapts_rate=True),
     "delta_bar_delta_lens": OptimizerKind(_delta_bar_delta_lens, _ADAPTIVE, ("gain",)),
 }

@@ -6,6 +6,7 @@ import ast
 import math
 import operator
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
@@ -82,6 +83,7 @@ class Meanings:
     lookups: Mapping[str, Callable[[str], Expr]] = field(default_factory=dict)  # those of LOOKUPS that it may use
     number: Callable[[float], Expr] = lift  # exponents stay plain numbers, as they decide how a power is taken
     unit: Callable[[Expr, str, int | str], Expr] | None = None  # one unit of the named layer's values
+    text: Callable[[str], Expr] | None = None  # a word in quotes
 
 
 class Reference(NamedTuple):
@@ -99,11 +101,11 @@ class Reference(NamedTuple):
         return self.name.partition(".")[2]
 
 
+@dataclass(frozen=True)
 class Formula:
     """A formula as written. It has a value once its words are given `Meanings`."""
 
-    def __init__(self, tree: ast.expr) -> None:
-        self._tree = tree
+    _tree: ast.expr
 
     @cached_property
     def references(self) -> list[Reference]:
@@ -126,6 +128,15 @@ class Formula:
     def calls(self, function: str) -> bool:
         called = (part.func for part in ast.walk(self._tree) if isinstance(part, ast.Call))
         return any(getattr(name, "id", "") == function for name in called)
+
+    @cached_property
+    def names_used_as_numbers(self) -> set[str]:
+        """Return the names that are anything more than a side of == or !=."""
+        comparisons = (part for part in ast.walk(self._tree) if isinstance(part, ast.Compare))
+        equalities = [part for part in comparisons if all(isinstance(op, ast.Eq | ast.NotEq) for op in part.ops)]
+        sides = Counter(_dotted(side) for part in equalities for side in (part.left, *part.comparators))
+        uses = Counter(reference.name for reference in _references(self._tree, ""))
+        return {name for name, count in uses.items() if count > sides[name]}
 
     def as_call(self) -> tuple[str, Formula] | None:
         """Return the function and its argument, if the whole formula is one function of one argument."""
@@ -240,6 +251,8 @@ def _translate(syntax: ast.expr, meanings: Meanings, depth: int) -> Expr:
         return _translate(part, meanings, depth + 1)
 
     match syntax:
+        case ast.Constant(str(text)) if meanings.text:
+            return meanings.text(text)
         case ast.Constant():
             return meanings.number(_number(syntax))
         case ast.Name() | ast.Attribute(ast.Name()):

@@ -2,21 +2,21 @@
 
 import math
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import networkx as nx
 import numpy as np
 
 from netspec.formulas.activations import ACTIVATIONS, ActivationFunction
+from netspec.formulas.local_rules import BACKPROPAGATION
 from netspec.formulas.measures import ERROR
 from netspec.formulas.parser import Reference, parse_formula
-from netspec.spec.links import Link, links_of, net_name
+from netspec.model.network import BIAS, OUTPUT, Signal
+from netspec.spec.links import Link, links_of
 from netspec.spec.model import Spec
-from netspec.spec.network import BIAS, Layer
+from netspec.spec.network import Layer
 from netspec.spec.procedure import Presentation, Stage
-from netspec.spec.unit import OUTPUT, Parameter, Unit
-
-Signal: TypeAlias = tuple[str, str]  # a layer, and one of its variables
+from netspec.spec.unit import Parameter, Unit
 
 
 class Network:
@@ -38,10 +38,6 @@ class Network:
 
     def unit(self, layer: str) -> Unit:
         return self._spec.unit_of(layer)
-
-    def signal_name(self, signal: Signal) -> str:
-        """Return the name of a net or an output, which keys the stream of its noise."""
-        return ".".join(signal) if signal[1] == OUTPUT else net_name(self._spec, *signal)
 
     def parameters(self, name: str) -> dict[str, Parameter]:
         """Return the parameters of a layer's unit, or the numbers that its keys give to a short form."""
@@ -102,9 +98,13 @@ class Network:
         chosen = (link.stored for link in named if with_parameters or not link.parameter or name == link.name)
         return list({link.name: link for link in chosen}.values())
 
+    def rule_of(self, link: Link, stage: Stage) -> str:
+        return link.weights.rule or stage.rule or BACKPROPAGATION
+
     def frozen_in(self, stage: Stage) -> set[str]:
-        """Return the names of the weights that a stage's `freeze` stands for."""
-        return {link.name for name in stage.freeze for link in self.weights_at(name, with_parameters=True)}
+        """Return the names of the weights that are frozen for good, or by a stage's `freeze`."""
+        named = {link.name for name in stage.freeze for link in self.weights_at(name, with_parameters=True)}
+        return named | {name for name, link in self.weighted.items() if link.weights.frozen}
 
     def is_borrowed(self, link: Link) -> bool:
         """Tell whether a link's weights serve another link too."""
@@ -119,7 +119,9 @@ class Network:
         flow = nx.DiGraph()
         for layer in map(str, self.layers):
             flow.add_nodes_from((layer, name) for name in self._spec.variables_of(layer))
-            for name, formula in self.unit(layer).formulas.items() if self.role(layer) == "computed" else ():
+            if self.role(layer) != "computed":
+                continue
+            for name, formula in self.unit(layer).formulas.items():
                 flow.add_edges_from(((layer, read), (layer, name)) for read in formula.names if (layer, read) in flow)
         for link in self.links:
             if link.delay == 0 and link.source != BIAS:

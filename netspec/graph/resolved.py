@@ -4,13 +4,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from netspec.formulas.local_rules import BACKPROPAGATION
 from netspec.graph.network import Network
 from netspec.spec.merging import COMPUTED_LAYER_FIELDS
 from netspec.spec.model import Spec
 from netspec.spec.network import Layer
-from netspec.spec.procedure import INHERITED, Presentation, Stage, Test
+from netspec.spec.procedure import INHERITED, Learn, Presentation, Stage, Test
 from netspec.spec.tree import Map
 from netspec.spec.writing import written
+
+_NOTHING_TO_LEARN_BY = {"rule": BACKPROPAGATION, "phases": {}, "force": [], "penalties": {}, "freeze": []}
 
 
 def resolved_document(spec: Spec, network: Network, file_name: Callable[[Path], str] = str) -> dict[str, Any]:
@@ -42,6 +45,9 @@ def resolved_document(spec: Spec, network: Network, file_name: Callable[[Path], 
                 "loss": _losses(network, run),
             }
         document["tests"][name].setdefault("inputs", {})
+        if test.lesson:  # even what is empty, or it would be taken from the stage again
+            learn = _NOTHING_TO_LEARN_BY | document["tests"][name]["learn"] | {"loss": _losses(network, test.lesson)}
+            document["tests"][name]["learn"] = {key: learn[key] for key in Learn.keys(Map()) if key in learn}
     for stage_document in document.get("stages", {}).values():
         stage_document.setdefault("inputs", {})
     for section, model in (("layers", Layer), ("stages", Stage), ("tests", Test)):  # so that it resolves to itself
@@ -53,5 +59,5 @@ def resolved_document(spec: Spec, network: Network, file_name: Callable[[Path], 
 def _losses(network: Network, presentation: Presentation) -> dict[str, Any]:
     return {
         str(layer): dict(zip(("kind", "scale"), network.loss(presentation, layer), strict=True))
-        for layer in presentation.targets
+        for layer in presentation.all_targets
     }

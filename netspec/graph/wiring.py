@@ -8,11 +8,11 @@ import networkx as nx
 from netspec.errors import Fault, listing, raise_faults, unknown
 from netspec.graph.network import Network
 from netspec.limits import UNITS, WEIGHTS
+from netspec.model.network import OUTPUT
 from netspec.spec.links import Link, owners_named
 from netspec.spec.merging import COMPUTED_LAYER_FIELDS
 from netspec.spec.network import SIGN_BOUNDS, Projection
 from netspec.spec.tree import place
-from netspec.spec.unit import OUTPUT
 
 
 def check_wiring(network: Network) -> None:

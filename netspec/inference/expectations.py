@@ -23,11 +23,13 @@ from netspec.inference.statistics import Outcome
 from netspec.words import NUMBER
 
 PASS, FAIL, UNDECIDED = "pass", "fail", "undecided"
+CROSSING = "/"  # between the levels of two labels, in the name of a condition
 NEVER_SIGNIFICANT = "there are too few untied values for a rank test to reach alpha"
 _TESTS_IN_WORDS = {
     "t": "a t test",
     "paired t": "a paired t test",
     "Welch t": "Welch's t test",
+    "Welch contrast": "a t test of the contrast, with Welch's degrees of freedom",
     "signed-rank": "Wilcoxon's signed-rank test",
     "rank-sum": "the rank-sum test",
     "one-way ANOVA": "one-way ANOVA",
@@ -43,7 +45,9 @@ class Settings(Protocol):
     """The keys of a claim that say how to judge it."""
 
     @property
-    def by(self) -> str | None: ...
+    def by_name(self) -> str: ...
+    @property
+    def units(self) -> str: ...
     @property
     def is_by_rank(self) -> bool: ...
     @property
@@ -107,7 +111,7 @@ class Expectation(ABC):
         """Say why these materials could never decide it, whatever their values."""
         for level in self.conditions:
             if level not in observations.levels:
-                return f'under "{settings.by}", {unknown("condition", level, observations.levels)}'
+                return f'under "{settings.by_name}", {unknown("condition", level, observations.levels)}'
         return None
 
     @abstractmethod
@@ -183,7 +187,7 @@ class Differ(Expectation):
 
     def flaw(self, observations: Observations, settings: Settings) -> str | None:
         is_alone = len(observations.levels) < 2
-        return f'"{settings.by}" has one condition, and nothing to differ from.' if is_alone else None
+        return f'"{settings.by_name}" has one condition, and nothing to differ from.' if is_alone else None
 
     def select(self, observations: Observations) -> Observations:
         return observations.averaged(by_condition=True)
@@ -200,57 +204,90 @@ class Differ(Expectation):
 
 @dataclass(frozen=True)
 class _Comparison(Expectation):
-    first: str
-    second: str
+    """Each side is a condition, or the difference between two."""
+
+    first: tuple[str, ...]
+    second: tuple[str, ...]
     multiple: float = 1.0  # of the second
 
     compares_conditions = True
 
     @property
     def conditions(self) -> tuple[str, ...]:
-        return self.first, self.second
+        return self.first + self.second
+
+    @property
+    def is_interaction(self) -> bool:
+        return len(self.first) > 1
+
+    def flaw(self, observations: Observations, settings: Settings) -> str | None:
+        flaw = super().flaw(observations, settings)
+        has_minus = not self.is_interaction and all(" - " in level for level in self.conditions)
+        return f"{flaw} To compare differences, write (A - B) > (C - D)." if flaw and has_minus else flaw
 
     def select(self, observations: Observations) -> Observations:
         return observations.only(self.conditions).averaged(by_condition=True)
 
     def _compare(self, selected: Observations, settings: Settings, shift: float = 0) -> Outcome:
+        if self.is_interaction:
+            first, *others = selected.contributions(np.array([1.0, -1.0, -1.0, 1.0]))
+            scale = float(np.abs(selected.values).max())
+            return statistics.contrast([first + shift, *others], settings.is_by_rank, scale)
         cells = selected.paired_cells()
         a, b = selected.groups() if cells is None else cells.T
         test = statistics.unpaired if cells is None else statistics.paired
         return test(a + shift, self.multiple * b, settings.is_by_rank)
 
+    def _adjusted(self, outcome: Outcome, settings: Settings, levels: int) -> Outcome:
+        """An interaction is one planned contrast, and not one of all the pairs."""
+        pairs = 1 if settings.adjust == "none" or self.is_interaction else math.comb(levels, 2)
+        if outcome.obstacle:
+            return outcome
+        return replace(outcome, p=min(1.0, outcome.p * pairs), least_p=outcome.least_p * pairs, comparisons=pairs)
 
-def _sides(text: str) -> tuple[str, str, str] | None:
+    @property
+    def _adjustment_keys(self) -> set[str]:
+        return set() if self.is_interaction else {"adjust"}
+
+    def describe(self, outcome: Outcome, settings: Settings) -> str:
+        test = super().describe(outcome, settings)
+        return f"{test} of the difference between the differences" if self.is_interaction else test
+
+
+def _sides(text: str) -> tuple[tuple[str, ...], str, tuple[str, ...]] | None:
     """Split a phrase at its sign. Spaces round a sign come first, so that a condition's own name may hold one."""
     match = re.fullmatch(r"(.+?)\s+([<>~])\s+(.+)", text) or re.fullmatch(r"(.+?)\s*([<>~])\s*([^=].*)", text)
-    return (match[1], match[2], match[3]) if match else None
+    if match is None:
+        return None
+    first, second = _difference(match[1]), _difference(match[3])
+    return (first, match[2], second) if first and second else ((match[1],), match[2], (match[3],))
 
 
-def _adjusted(outcome: Outcome, settings: Settings, levels: int) -> Outcome:
-    pairs = 1 if settings.adjust == "none" else math.comb(levels, 2)
-    if outcome.obstacle:
-        return outcome
-    return replace(outcome, p=min(1.0, outcome.p * pairs), least_p=outcome.least_p * pairs, comparisons=pairs)
+def _difference(side: str) -> tuple[str, ...] | None:
+    """A condition's name may hold a dash, so a difference needs brackets unless its conditions are of two labels."""
+    crossed = rf"(.+?{CROSSING}.+?)\s+-\s+(.+{CROSSING}.+)"
+    match = re.fullmatch(r"\(\s*(.+?)\s+-\s+(.+?)\s*\)", side) or re.fullmatch(crossed, side)
+    return match.groups() if match else None
 
 
 @dataclass(frozen=True)
 class Greater(_Comparison):
-    form = "A > B, A > 2 * B"
+    form = "A > B, A > 2 * B, (A - B) > (C - D)"
 
     @classmethod
     def read(cls, text: str) -> Self | None:
         if match := re.fullmatch(rf"(.+?)\s+>\s+({NUMBER.pattern})\s*\*\s*(.+)", text):
-            return cls(text, match[1], match[5], float(match[2]))
+            return cls(text, (match[1],), (match[5],), float(match[2]))
         match _sides(text):
             case (first, ">", second) | (second, "<", first):
                 return cls(text, first, second)
         return None
 
     def keys_used(self, settings: Settings) -> set[str]:
-        return {"test", "alpha", "within", "adjust"}
+        return {"test", "alpha", "within", *self._adjustment_keys}
 
     def judge(self, selected: Observations, settings: Settings, levels: int) -> Judgement:
-        outcome = _adjusted(self._compare(selected, settings), settings, levels)
+        outcome = self._adjusted(self._compare(selected, settings), settings, levels)
         return Judgement.of(outcome, outcome.p < settings.alpha and outcome.direction > 0, settings.alpha)
 
 
@@ -267,13 +304,13 @@ class Alike(_Comparison):
         return cls(text, sides[0], sides[2]) if sides and sides[1] == "~" else None
 
     def keys_used(self, settings: Settings) -> set[str]:
-        return {"test", "alpha", "within"} | (set() if settings.margin is None else {"margin", "adjust"})
+        return {"test", "alpha", "within"} | (set() if settings.margin is None else {"margin", *self._adjustment_keys})
 
     def judge(self, selected: Observations, settings: Settings, levels: int) -> Judgement:
         if settings.margin is None:
             outcome = self._compare(selected, settings)
             return Judgement.of(outcome, outcome.p >= settings.alpha, settings.alpha)
-        outcome = _adjusted(self._equivalence(selected, settings, settings.margin), settings, levels)
+        outcome = self._adjusted(self._equivalence(selected, settings, settings.margin), settings, levels)
         return Judgement.of(outcome, outcome.p < settings.alpha, settings.alpha)
 
     def _equivalence(self, selected: Observations, settings: Settings, margin: float) -> Outcome:

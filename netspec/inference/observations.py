@@ -91,6 +91,23 @@ class Observations:
         cells[(np.cumsum(is_complete) - 1)[unit[kept]], self.condition[kept]] = self.values[kept]
         return cells
 
+    def contributions(self, weights: Array) -> list[Array]:
+        """Return independent samples whose means add up to a weighted sum of the conditions' means.
+
+        A unit that has several conditions gives one number for them all, as long as the design is regular: units either
+        have the same conditions, or none in common. Otherwise each condition is a sample of its own.
+        """
+        unit = distinct_rows(self.unit[:, None])[1]
+        has, cells = np.zeros((unit.max() + 1, len(weights)), bool), np.zeros((unit.max() + 1, len(weights)))
+        has[unit, self.condition], cells[unit, self.condition] = True, self.values
+        designs, design = distinct_rows(has)
+        with np.errstate(invalid="ignore"):
+            if self.may_pair and (designs.sum(axis=0) == 1).all():
+                return split_by(design, cells @ weights)
+            if self.must_pair:
+                return [cells[has.all(axis=1)] @ weights]
+        return [weight * group for weight, group in zip(weights, self.groups(), strict=True)]
+
 
 class MeansOverNetworks:
     """Each cell's mean over the networks that have it. Memory follows the cells, and not the networks."""

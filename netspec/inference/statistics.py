@@ -187,6 +187,34 @@ def unpaired(a: Array, b: Array, rank: bool = False) -> Outcome:
     return _with_ranks(outcome, "U", u, p, u - len(a) * len(b) / 2, least_p)
 
 
+def contrast(samples: Sequence[Array], rank: bool, scale: float) -> Outcome:
+    """Test whether the means of independent samples add up to 0. They were made from values of about this scale."""
+    if len(samples) == 1:
+        outcome = one_sample(samples[0], rank, scale)
+    elif len(samples) == 2:
+        outcome = unpaired(samples[0], -samples[1], rank)
+    else:
+        outcome = _welch_contrast(samples, rank, scale)
+    return replace(outcome, quantity="interaction")
+
+
+def _welch_contrast(samples: Sequence[Array], rank: bool, scale: float) -> Outcome:
+    obstacle = "no rank test compares the differences of independent groups" if rank else _obstacle(samples, 2, scale)
+    outcome = Outcome("Welch contrast", sum(map(len, samples)), estimate=sum(map(mean_of, samples)), obstacle=obstacle)
+    if obstacle:
+        return outcome
+    sizes, variances = np.array([[len(sample), sample.var(ddof=1)] for sample in samples]).T
+    error = math.sqrt((variances / sizes).sum())
+    df, t = float(error**4 / ((variances / sizes) ** 2 / (sizes - 1)).sum()), outcome.estimate / error
+    with _scipy_stats() as stats:
+        reach, p = error * float(stats.t.ppf((1 + CONFIDENCE) / 2, df)), 2 * float(stats.t.sf(abs(t), df))
+    size = outcome.estimate / math.sqrt(np.average(variances, weights=sizes - 1))
+    return replace(
+        outcome, low=outcome.estimate - reach, high=outcome.estimate + reach, effect="Cohen's d", effect_size=size,
+        symbol="t", statistic=t, df1=df, p=p, direction=int(np.sign(t)),
+    )  # fmt: skip
+
+
 def _with_f(outcome: Outcome, f: float, df: tuple[int, int], epsilon: float = 1) -> Outcome:
     df1, df2 = epsilon * df[0], epsilon * df[1]
     with _scipy_stats() as stats:

@@ -13,19 +13,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from netspec.inference.expectations import FAIL, PASS, UNDECIDED, Expectation, Judgement, Settings
+from netspec.inference.expectations import CROSSING, FAIL, PASS, UNDECIDED, Expectation, Judgement, Settings
 from netspec.inference.observations import MeansOverNetworks, Observations
 from netspec.inference.statistics import NO_VARIANCE, NOT_FINITE, TOO_FEW, Outcome
 from netspec.words import plural
 
 FEWEST_NETWORKS_TO_TEST = 5
 DIVERGED = "diverged"
-NETWORKS, ITEMS = "networks", "items"
+OVER_NETWORKS = "networks"
 AGREEMENT = "agreement"  # the method, where the networks are too few to test
 
 
 @dataclass
-class Count:
+class VerdictCounts:
     """How many networks gave each verdict. One that diverged is counted as that."""
 
     verdicts: Counter[str] = field(default_factory=Counter)
@@ -56,15 +56,16 @@ class Finding:
 
     expectation: Expectation
     verdict: str
-    tests: dict[str, Judgement]  # by what each is over: networks, or items
+    units: str  # what it is tested over besides networks: items, or repeats
+    tests: dict[str, Judgement]  # by what each is over
     note: str = ""  # why it is undecided, or what the verdict does not rest on
-    count: Count | None = None  # in a study
+    count: VerdictCounts | None = None  # in a study
     example: Outcome | None = None  # in a study: of the test that one of its networks was given
 
     @property
     def made(self) -> dict[str, Outcome]:
         """Return an outcome of each kind of test that was really made, by what it was over."""
-        outcomes = {f"the {ITEMS} within each network": self.example} if self.example else {}
+        outcomes = {f"the {self.units} within each network": self.example} if self.example else {}
         outcomes |= {over: test.outcome for over, test in self.tests.items() if test.outcome.method != AGREEMENT}
         return {over: outcome for over, outcome in outcomes.items() if not outcome.obstacle}
 
@@ -75,7 +76,7 @@ class Verdict:
 
     verdict: str
     findings: list[Finding]
-    count: Count | None = None  # in a study
+    count: VerdictCounts | None = None  # in a study
 
 
 def _all_of(findings: Iterable[Finding]) -> str:
@@ -99,7 +100,7 @@ class Evidence:
     """What a study's networks show about one claim, added one network at a time."""
 
     def __init__(self, expectations: Sequence[Expectation], settings: Settings) -> None:
-        self.count = Count()
+        self.count = VerdictCounts()
         self._parts = [_ExpectationEvidence(expectation, settings) for expectation in expectations]
         self._first: Verdict | None = None
 
@@ -132,8 +133,8 @@ class Evidence:
 
 class _ExpectationEvidence:
     def __init__(self, expectation: Expectation, settings: Settings) -> None:
-        self.expectation, self.settings = expectation, settings
-        self.count = Count()
+        self.expectation, self.settings, self.units = expectation, settings, settings.units
+        self.count = VerdictCounts()
         self.obstacles: Counter[str] = Counter()  # why networks were undecided
         self.summaries: list[dict[str, float]] = []  # of the networks that have the values
         self.items = MeansOverNetworks()
@@ -143,7 +144,8 @@ class _ExpectationEvidence:
 
     def add(self, observations: Observations, diverged: Sequence[str]) -> Finding:
         expectation = self.expectation
-        if diverged and (not expectation.conditions or set(expectation.conditions) & set(diverged)):
+        named = {part for level in expectation.conditions for part in level.split(CROSSING)}
+        if diverged and (not named or named & set(diverged)):
             return self.add_without_values(DIVERGED)
         if missing := [level for level in expectation.conditions if level not in observations.levels]:
             return self.add_without_values(f"{missing[0]} was not run")
@@ -168,23 +170,23 @@ class _ExpectationEvidence:
             self.obstacles[obstacle] += 1
         else:
             self.example = self.example or judgement.outcome
-        return Finding(self.expectation, judgement.verdict, {ITEMS: judgement}, obstacle)
+        return Finding(self.expectation, judgement.verdict, self.units, {self.units: judgement}, obstacle)
 
     def finding(self) -> Finding:
         started, usable = self.count.verdicts.total(), len(self.summaries)
         if not usable:
             obstacle = self.obstacles.most_common(1)[0][0] if self.obstacles else NOT_FINITE
-            return self._finding(UNDECIDED, {NETWORKS: Judgement.blocked(obstacle)}, obstacle)
+            return self._finding(UNDECIDED, {OVER_NETWORKS: Judgement.blocked(obstacle)}, obstacle)
         over_networks = self.expectation.judge_networks(self.summaries, self.settings, self.levels)
         if started < FEWEST_NETWORKS_TO_TEST:
             return self._by_agreement(over_networks.outcome)
-        tests = {NETWORKS: over_networks}
+        tests = {OVER_NETWORKS: over_networks}
         if self.expectation.is_tested:
             if usable > 1 and all(summary == self.summaries[0] for summary in self.summaries):
                 same = Outcome(over_networks.outcome.method, usable, obstacle=NO_VARIANCE)  # even by rank
-                tests[NETWORKS] = Judgement(UNDECIDED, same)
-            tests[ITEMS] = self.expectation.judge(self.items.means(), self.settings, self.levels)
-        verdict, note = self._of_both(tests) if ITEMS in tests else (over_networks.verdict, "")
+                tests[OVER_NETWORKS] = Judgement(UNDECIDED, same)
+            tests[self.units] = self.expectation.judge(self.items.means(), self.settings, self.levels)
+        verdict, note = self._of_both(tests) if self.units in tests else (over_networks.verdict, "")
         if verdict == PASS and 2 * usable <= started:
             verdict, note = UNDECIDED, f"only {usable:,} of the {started:,} networks finished with values"
         return self._finding(verdict, tests, note)
@@ -197,22 +199,22 @@ class _ExpectationEvidence:
         elif verdict == UNDECIDED:
             note = f"the networks do not agree, and a test takes {FEWEST_NETWORKS_TO_TEST} or more"
         outcome = Outcome(AGREEMENT, over_networks.n, over_networks.quantity, over_networks.estimate)
-        return self._finding(verdict, {NETWORKS: Judgement(verdict, outcome)}, note)
+        return self._finding(verdict, {OVER_NETWORKS: Judgement(verdict, outcome)}, note)
 
     def _of_both(self, tests: dict[str, Judgement]) -> tuple[str, str]:
         """Return the verdict of the tests over networks and over items, and what it does not rest on."""
-        networks, items = tests[NETWORKS], tests[ITEMS]
+        networks, items = tests[OVER_NETWORKS], tests[self.units]
         if networks.verdict == items.verdict != UNDECIDED:
             return networks.verdict, ""
         if UNDECIDED not in (networks.verdict, items.verdict):
-            holding, other = (NETWORKS, ITEMS) if networks.verdict == PASS else (ITEMS, NETWORKS)
+            holding, other = (OVER_NETWORKS, self.units) if networks.verdict == PASS else (self.units, OVER_NETWORKS)
             return UNDECIDED, f"it holds over {holding}, but does not generalise over {other}"
         if items.outcome.obstacle == TOO_FEW and networks.verdict != UNDECIDED and self._has_a_single_item():
             return networks.verdict, "a condition has a single item, so the test over networks alone decides"
-        for alike, other in ((NETWORKS, ITEMS), (ITEMS, NETWORKS)):
+        for alike, other in ((OVER_NETWORKS, self.units), (self.units, OVER_NETWORKS)):
             if tests[alike].outcome.obstacle == NO_VARIANCE and tests[other].verdict != UNDECIDED:
                 return tests[other].verdict, f"the {alike} do not differ, so the test over {other} alone decides"
-        over = NETWORKS if networks.verdict == UNDECIDED else ITEMS
+        over = OVER_NETWORKS if networks.verdict == UNDECIDED else self.units
         return UNDECIDED, f"no test over {over} can be made, as {tests[over].outcome.obstacle}"
 
     def _has_a_single_item(self) -> bool:
@@ -221,4 +223,4 @@ class _ExpectationEvidence:
 
     def _finding(self, verdict: str, tests: dict[str, Judgement], note: str) -> Finding:
         tests = {over: _bounded(judgement, self.is_share) for over, judgement in tests.items()}
-        return Finding(self.expectation, verdict, tests, note, self.count, self.example)
+        return Finding(self.expectation, verdict, self.units, tests, note, self.count, self.example)

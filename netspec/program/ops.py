@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import Literal, TypeAlias
 
 from netspec.formulas.expression import Expr, Symbol, parts
+from netspec.program.forest import BY_MOMENT
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Rows:
 
 
 NODES = Rows("nodes")
+QUERIES = Rows("queries")  # the one set that can have several rows for a moment
 Shape: TypeAlias = tuple[int | Rows, int]
 
 
@@ -51,6 +53,7 @@ class Index:
 
     name: str
     rows: int | Rows
+    lookup: int = BY_MOMENT  # if the index is looked up in a table, how
 
 
 PARENT = Index("parent", NODES)
@@ -78,7 +81,7 @@ def buffers_in(expr: Expr) -> tuple[Buffer, ...]:
 
 
 @dataclass(frozen=True)
-class Map:
+class Elementwise:
     """out = formula, unit by unit."""
 
     out: Buffer
@@ -143,6 +146,11 @@ class Scatter(_OfSource):
 
 
 @dataclass(frozen=True)
+class Keep(Scatter):
+    """A scatter whose result is never zeroed, so that it holds the rows of many updates."""
+
+
+@dataclass(frozen=True)
 class Reduce(_OfSource):
     """out = source, summed along whichever axes are 1 in `out`. A maximum is only taken along units."""
 
@@ -151,7 +159,7 @@ class Reduce(_OfSource):
     def adjoint(self, operand: Buffer, error: Buffer, out: Buffer) -> Op:
         if self.kind == "max":
             raise NotImplementedError(f"no error goes back through {self}; `formulas.reductions.largest` sends it")
-        return Map(out, error)
+        return Elementwise(out, error)
 
     def __str__(self) -> str:
         return f"{self.out} = {self.kind}({self.source})"
@@ -222,8 +230,8 @@ class FixedProduct(_OfSource):
         return f"{self.out} = {self.source} @ `{self.table}`.T"
 
 
-Op: TypeAlias = Map | Gather | Scatter | Reduce | Transpose | Product | SparseProduct | FixedProduct
-RowOp: TypeAlias = Map | Gather | Scatter | Reduce
+Op: TypeAlias = Elementwise | Gather | Scatter | Reduce | Transpose | Product | SparseProduct | FixedProduct
+RowOp: TypeAlias = Elementwise | Gather | Scatter | Reduce
 
 
 @dataclass(frozen=True)
@@ -263,6 +271,11 @@ def needs_batch(op: Op) -> bool:
 def sums_over_batch(op: Op) -> bool:
     """Tell the operations whose result adds up over all the parts that a large batch is run in."""
     return isinstance(extent(op)[0], Rows) and not op.out.is_batched
+
+
+def restarts_each_batch(op: Op) -> bool:
+    """Tell the sums that begin again from 0 with each batch."""
+    return sums_over_batch(op) and not isinstance(op, Keep)
 
 
 def crosses_ticks(op: Op) -> bool:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import NamedTuple
 
-from netspec.arrays import Array
+import numpy as np
+
+from netspec.arrays import Array, SparseTable
 from netspec.program.ops import SERIAL, Buffer, Fused, Gather, Index, Op, Rows, ops_of
 
 
@@ -45,7 +46,7 @@ class Program:
 
     @property
     def has_noise(self) -> bool:
-        """Without it, a batch that comes again has the same forest."""
+        """Tell whether the program reads noise, which makes a batch that comes again need a forest of its own."""
         return any(isinstance(op, Gather) and op.index == SERIAL for op in self.ops())
 
     def ops(self) -> Iterator[Op]:
@@ -73,14 +74,6 @@ class Program:
         return [b for b in dict.fromkeys([*self.observed.values(), *self.feeds, *used]) if b not in private]
 
 
-class SparseTable(NamedTuple):
-    """Compressed rows: row r has values[starts[r]:starts[r + 1]], in those columns."""
-
-    starts: Array
-    columns: Array
-    values: Array
-
-
 @dataclass
 class Contents:
     """Everything that differs between two networks that run the same program."""
@@ -91,4 +84,5 @@ class Contents:
     values: dict[str, Array] = field(default_factory=dict)  # by buffer; the others start at 0
     sparse: dict[str, SparseTable] = field(default_factory=dict)
     selections: dict[Rows, Array] = field(default_factory=dict)  # which moments have a row in the set
-    lookups: dict[Index, Array] = field(default_factory=dict)  # per moment
+    lookups: dict[Index, Array] = field(default_factory=dict)  # per moment, or per query
+    queries: Array = field(default_factory=lambda: np.zeros((2, 0), np.int32))  # each moment's first, and how many

@@ -5,64 +5,62 @@ It has a row for each moment that is scored, not for each node: items that share
 
 import numpy as np
 
-from netspec.arrays import Array, unpack
-from netspec.formulas.expression import ONE, Expr, where, without_slope
+from netspec.formulas.expression import Expr, stop_gradient, where
 from netspec.formulas.functions import clip, if_known
 from netspec.formulas.losses import LOSSES, Output
+from netspec.model.procedure import LossTerm, Objective
+from netspec.program.forest import BY_MOMENT, BY_QUERY
 from netspec.program.forward import ForwardPass
-from netspec.program.ops import NODES, Buffer, Rows, node_of
+from netspec.program.ops import NODES, QUERIES, Buffer, Rows
 
 
-def loss_by_unit(forward: ForwardPass, layer: str, counts: Array | None = None, is_unshared: bool = False) -> Buffer:
-    """Return each scored unit's loss. With `counts`, an item's loss counts that many times."""
-    tape, presentation, patterns = forward.tape, forward.presentation, forward.items.targets[layer]
-    rows, scored = NODES, forward.items.scored(layer)
-    if not (is_unshared and scored.all()):
-        rows = Rows(f"scores of {layer}")
-        tape.contents.selections[rows] = scored
-    kind, scale = forward.network.loss(presentation, layer)
-    function = LOSSES[kind]
+def loss_by_unit(forward: ForwardPass, objective: Objective, layer: str, may_use_nodes: bool = False) -> Buffer:
+    """Return each scored unit's loss. Where no node is shared and all are scored, those may serve as its rows."""
+    tape, items, term = forward.tape, forward.procedure.items_of(layer), objective.losses[layer]
+    patterns, function, rows = items.targets[layer], LOSSES[term.kind], forward.rows_of(layer)
+    if rows == NODES and not (may_use_nodes and items.scored(layer).all() and layer not in items.layer_targets):
+        rows = tape.select(f"scores of {layer}", items.scored(layer))
+    has_gaps = rows == QUERIES and not items.targeted(layer).all()
     output = _output(forward, layer, rows, exact_logs=function.needs_probabilities)
-    given = forward.patterns(f"target of {layer}", patterns, rows, has_gaps=False)
+    if layer in items.layer_targets:
+        given = _activity_as_target(forward, layer, rows)
+    else:
+        given = forward.patterns(f"target of {layer}", patterns, rows, has_gaps)
     target: Expr = given
-    if presentation.target_radius:
-        radius = tape.number("target radius", presentation.target_radius)
-        target = without_slope(clip(output.y, given - radius, given + radius))
+    if objective.target_radius:
+        radius = tape.number("target radius", objective.target_radius)
+        target = stop_gradient(clip(output.y, given - radius, given + radius))
     loss = function.function(output, target)
-    if function.offset and (presentation.target_radius or not patterns.is_binary):
+    if function.offset and (objective.target_radius or not patterns.is_binary):
         loss += function.offset(target)
-    loss *= (
-        _scale(forward, layer, rows) if isinstance(scale, str) else tape.number(f"scale of the loss on {layer}", scale)
-    )
-    loss *= times_counted(forward, rows, counts)
-    no_error_within = tape.number("zero-error radius", max(presentation.zero_error_radius, presentation.target_radius))
+    loss *= _scale(forward, f"scale of the loss on {layer}", term, rows)
+    loss *= forward.times_counted(rows, objective.counts)
+    no_error_within = tape.number("zero-error radius", max(objective.zero_error_radius, objective.target_radius))
     loss = where(abs(output.y - given) < no_error_within, 0, loss)
-    if layer in forward.items.inputs and forward.items.inputs[layer].has_missing_units:
-        loss = if_known(forward.patterns(f"input to {layer}", forward.items.inputs[layer], rows), 0, loss)
-    return tape.map(f"loss on {layer}", if_known(given, loss, 0) if patterns.has_missing_units else loss)
+    if layer in items.inputs and items.inputs[layer].has_missing_units:
+        loss = if_known(forward.patterns(f"input to {layer}", items.inputs[layer], rows), 0, loss)
+    return tape.map(f"loss on {layer}", if_known(given, loss, 0) if patterns.has_missing_units or has_gaps else loss)
 
 
-def times_counted(forward: ForwardPass, rows: Rows, counts: Array | None) -> Expr:
-    """Return how many times the item of each row counts."""
-    if counts is None:
-        return ONE
-    item = forward.tape.lookup("item", rows, unpack(forward.items.lengths)[0])
-    return forward.tape.gather("count", forward.tape.given("counts", counts[:, None]), item)
+def _activity_as_target(forward: ForwardPass, layer: str, rows: Rows) -> Buffer:
+    items = forward.procedure.items
+    source, ahead = items.layer_targets[layer]
+    ticks_on = items.later_moments(ahead) - np.arange(items.moments)
+    target = forward.at_rows(f"target of {layer}", forward.activations[source], rows, ticks_on)
+    forward.tape.takes_no_error.add((target, forward.activations[source]))
+    return target
 
 
-def _scale(forward: ForwardPass, layer: str, rows: Rows) -> Buffer:
-    name, tape = f"scale of the loss on {layer}", forward.tape
-    distinct, of_moment = np.unique(forward.items.scales[layer], return_inverse=True)
-    return tape.gather(name, tape.given(f"table of {name}", distinct[:, None]), tape.lookup(name, rows, of_moment))
+def _scale(forward: ForwardPass, name: str, term: LossTerm, rows: Rows) -> Buffer:
+    if isinstance(term.scale, np.ndarray):
+        return forward.numbers(name, rows, term.scale, BY_QUERY if term.is_scaled_by_query else BY_MOMENT)
+    return forward.tape.number(name, term.scale)
 
 
 def _output(forward: ForwardPass, layer: str, rows: Rows, exact_logs: bool) -> Output:
-    def scored(name: str, buffer: Buffer) -> Buffer:
-        return buffer if rows == NODES else forward.tape.gather(f"scored {name}", buffer, node_of(rows))
-
     before = forward.pre_activation(layer)
     if not (exact_logs and before and before.function.log):
-        return Output(scored(layer, forward.activations[layer]))
-    net, activation = scored(f"net input to {layer}", before.net), before.function
+        return Output(forward.at_rows(f"scored {layer}", forward.activations[layer], rows))
+    net, activation = forward.at_rows(f"scored net input to {layer}", before.net, rows), before.function
     log_complement = activation.log_complement(net) if activation.log_complement else None
     return Output(activation.function(net), before.function.log(net), log_complement)

@@ -6,7 +6,8 @@ import numpy as np
 
 from netspec.arrays import Array
 from netspec.formulas.expression import REDUCTIONS, Expr, parts, substitute
-from netspec.program.ops import Buffer, Gather, Index, Map, Op, Product, Reduce, Rows, Shape, buffers_in
+from netspec.program.forest import BY_MOMENT
+from netspec.program.ops import Buffer, Elementwise, Gather, Index, Op, Product, Reduce, Rows, Shape, buffers_in
 from netspec.program.program import Contents
 
 
@@ -16,6 +17,7 @@ class Tape:
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
         self.ops: list[Op] = []
+        self.takes_no_error: set[tuple[Buffer, Buffer]] = set()  # a result, and an operand that it sends none back to
         self._uses: dict[str, int] = {}
 
     def take_ops(self) -> list[Op]:
@@ -36,9 +38,14 @@ class Tape:
         """Return a number from the spec as a buffer, so that changing it changes no kernel."""
         return self.given(name, np.full((1, 1), float(value)))
 
-    def lookup(self, name: str, rows: Rows, per_moment: Array) -> Index:
-        self.contents.lookups[Index(name, rows)] = per_moment
-        return Index(name, rows)
+    def lookup(self, name: str, rows: Rows, entries: Array, how: int = BY_MOMENT) -> Index:
+        self.contents.lookups[Index(name, rows, how)] = entries
+        return Index(name, rows, how)
+
+    def select(self, name: str, moments: Array) -> Rows:
+        """Return a set with a row for each of the chosen moments."""
+        self.contents.selections[Rows(name)] = moments
+        return Rows(name)
 
     def emit(self, op: Op) -> Buffer:
         self.ops.append(op)
@@ -70,4 +77,4 @@ class Tape:
             kind: Literal["sum", "max"] = "sum" if across.op == "sum" else "max"
             reduced = self.reduce(f"{kind} of {out.name}", terms, (terms.rows, 1), kind)
             formula = substitute(formula, {across: reduced, across.args[0]: terms})
-        return self.emit(Map(out, formula))
+        return self.emit(Elementwise(out, formula))

@@ -33,8 +33,10 @@ def _claim(summary: ClaimSummary) -> Iterator[str]:
     if claim.where:
         parts.append(f"where {joined(f'{key} was {_either(values)}' for key, values in claim.where.items())}")
     if claim.by:
-        parts.append(f"by {claim.by}")
-    if claim.within:
+        parts.append(f"by {joined(claim.factors)}")
+    if claim.units == "repeats":
+        parts.append("with each repeat of the test as one observation, so that it speaks of these items alone")
+    elif claim.within:
         parts.append(f"with items paired by {claim.within}")
     yield ", ".join(parts) + "."
     by_method: dict[str, list[str]] = {}

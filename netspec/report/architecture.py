@@ -12,10 +12,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Rectangle
 
 from netspec.graph.network import Network
+from netspec.model.network import BIAS
 from netspec.report.style import Drawing, legend_beside
 from netspec.spec.links import Link
 from netspec.spec.model import Spec
-from netspec.spec.network import BIAS
 
 _HEIGHT, _ROW, _GAP = 0.32, 0.85, 0.55  # inches: a box, from row to row, and between boxes
 _COLOURS = {"full": "#222222", "excitatory": "#d55e00", "inhibitory": "#0072b2", "copy": "#666666"}

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from netspec.graph.network import Network
-from netspec.report.methods import activation_phrase, number_or_text, parameter_phrase
-from netspec.spec.library import ACTIVATION
+from netspec.model.network import ACTIVATION, BIAS, OUTPUT
+from netspec.report.methods import activation_phrase, parameter_phrase
 from netspec.spec.links import Link
-from netspec.spec.network import BIAS
-from netspec.spec.unit import OUTPUT
+from netspec.words import number_or_text
 
 
 def equations(network: Network) -> Iterator[str]:

@@ -153,7 +153,9 @@ def _along(path: str, key: Key, conditions: Sequence[ConditionSummary]) -> Drawi
 def claim_drawings(summary: Summary) -> Iterator[Drawing]:
     """Draw how the share of networks that pass each claim changes along each varied setting."""
     names = list(dict.fromkeys(name for condition in summary.conditions for name in condition.claims))
-    for order, path in enumerate(summary.conditions[0].varied if names else (), 1):
+    if not names:
+        return
+    for order, path in enumerate(summary.conditions[0].varied, 1):
         sweeps, lines = _sweeps(path, summary.conditions), {}
         figure, all_axes = panels(len(sweeps))
         for axes, (title, sweep) in zip(all_axes, sweeps.items(), strict=True):

@@ -26,7 +26,7 @@ def _heat_map(axes: Axes, matrix: Array, title: str) -> None:
     axes.imshow(
         shown,
         "RdBu_r" if is_signed else "Reds",
-        vmin=-limit * is_signed,
+        vmin=-limit if is_signed else 0,
         vmax=limit,
         aspect="auto",
         interpolation="none",

@@ -11,8 +11,8 @@ from netspec.inference.expectations import FAIL, PASS
 from netspec.inference.verdicts import Finding
 from netspec.report import figures, inside, phrases
 from netspec.report.architecture import architecture_drawing
+from netspec.report.example import ExampleNetwork
 from netspec.report.methods import methods
-from netspec.report.specimen import Specimen
 from netspec.report.style import Drawing, house_style, saved
 from netspec.report.summary import ConditionSummary, Summary
 from netspec.report.text import as_text
@@ -55,7 +55,7 @@ def claims_html(summary: Summary) -> str:
     return element("div", element("h3", summary.name), list(_claims(summary)) or element("pre", as_text(summary)))
 
 
-def draw_report(summary: Summary, specimen: Specimen | None) -> tuple[str, dict[str, bytes]]:
+def draw_report(summary: Summary, example: ExampleNetwork | None) -> tuple[str, dict[str, bytes]]:
     """Return the page, and the files of its figures by name."""
     files: dict[str, bytes] = {}
 
@@ -78,9 +78,9 @@ def draw_report(summary: Summary, specimen: Specimen | None) -> tuple[str, dict[
             "Measures": [*shown(figures.measure_drawings(summary)), *_means(summary)],
             "Learning": list(shown(figures.learning_drawings(summary))),
         }
-        if specimen:
-            sections["Network"] = list(shown(_network_drawings(specimen)))
-            sections["Methods"] = list(_methods(summary, specimen))
+        if example:
+            sections["Network"] = list(shown(_network_drawings(example)))
+            sections["Methods"] = list(_methods(summary, example))
     networks = sum(len(condition.seeds) for condition in summary.conditions)
     size = f"{plural(networks, 'network')} in {plural(len(summary.conditions), 'condition')}"
     software = ", ".join(f"{name} {version}" for name, version in summary.software.items())
@@ -112,24 +112,24 @@ def draw_report(summary: Summary, specimen: Specimen | None) -> tuple[str, dict[
     return "<!doctype html>\n" + element("html", element("head", head), element("body", body), lang="en"), files
 
 
-def _network_drawings(specimen: Specimen) -> Iterator[Drawing]:
-    yield architecture_drawing(specimen.plan.spec, specimen.plan.network)
-    for series in specimen.patterns:
-        grouping = specimen.condition.profiles[series.test, series.measure].grouping
-        yield from inside.representation_drawings(series, grouping, specimen.title)
-    if specimen.weights:
-        yield inside.weight_drawing(specimen.weights, specimen.title)
-    if specimen.activations:
-        yield inside.activation_drawing(specimen.activations, specimen.title, specimen.table)
+def _network_drawings(example: ExampleNetwork) -> Iterator[Drawing]:
+    yield architecture_drawing(example.plan.spec, example.plan.network)
+    for series in example.patterns:
+        grouping = example.condition.profiles[series.test, series.measure].grouping
+        yield from inside.representation_drawings(series, grouping, example.title)
+    if example.weights:
+        yield inside.weight_drawing(example.weights, example.title)
+    if example.activations:
+        yield inside.activation_drawing(example.activations, example.title, example.table)
 
 
-def _methods(summary: Summary, specimen: Specimen) -> Iterator[Html]:
+def _methods(summary: Summary, example: ExampleNetwork) -> Iterator[Html]:
     if len(summary.conditions) > 1:
-        note = f"This describes {specimen.condition.title}. spec.yaml says how each other condition differs."
+        note = f"This describes {example.condition.title}. spec.yaml says how each other condition differs."
         yield element("p", note, class_="note")
-    compared = (claim for varied, claim in summary.comparisons if varied == specimen.condition.varied)
-    claims = [*specimen.condition.claims.values(), *compared]
-    for heading, paragraphs in methods(specimen.plan, claims, summary.software).items():
+    compared = (claim for varied, claim in summary.comparisons if varied == example.condition.varied)
+    claims = [*example.condition.claims.values(), *compared]
+    for heading, paragraphs in methods(example.plan, claims, summary.software).items():
         if paragraphs:
             yield element("h4", heading)
             yield from (element("p", paragraph) for paragraph in paragraphs)
@@ -151,7 +151,7 @@ def _claims(summary: Summary) -> Iterator[Html]:
             ["", *names],
             ([c.title, *(_verdict(c.claims[n]) if n in c.claims else "" for n in names)] for c in conditions),
         )
-    for condition in conditions[:_MOST_DETAILED] if names else ():
+    for condition in (condition for condition in conditions[:_MOST_DETAILED] if condition.claims):
         parts = [part for claim in condition.claims.values() for part in _claim(claim)]
         opened = {"open": ""} if condition is conditions[0] else {}
         yield element("details", element("summary", condition.title), parts, **opened)
@@ -168,7 +168,7 @@ def _claim(summary: ClaimSummary) -> Iterator[Html]:
     header = ["Expectation", "Verdict", "Statistics", "95% interval", "Effect size"]
     yield table(header, (row for finding in summary.verdict.findings for row in _finding(finding)))
     if rows := phrases.condition_means(summary):
-        yield table([claim.by or "", "Mean (SE)", "Published" if summary.published else ""], rows)
+        yield table([claim.by_name, "Mean (SE)", "Published" if summary.published else ""], rows)
 
 
 def _finding(finding: Finding) -> Iterator[list[str]]:

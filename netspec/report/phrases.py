@@ -86,6 +86,13 @@ def verdict(summary: ClaimSummary) -> str:
     return {FAIL: "fail, as predicted", PASS: "pass, though predicted to fail"}[found]
 
 
+def tally(summary: ClaimSummary) -> str:
+    """Return a verdict in brief, with how many networks show the finding."""
+    count = summary.verdict.count
+    shown = f"{count.verdicts[PASS]}/{summary.networks} " if count else ""
+    return shown + summary.verdict.verdict
+
+
 def condition_means(summary: ClaimSummary) -> list[list[str]]:
     """Return a row for each condition, or for some of very many: its name, its mean, and any published value."""
     means = summary.condition_means()
@@ -102,7 +109,7 @@ def evenly_spaced(values: list[T], most: int) -> list[T]:
 def troubles(condition: ConditionSummary) -> list[str]:
     networks = len(condition.seeds)
     lines = [
-        f"warning: {text}" + f" ({count} of {networks} networks)" * (networks > 1)
+        f"warning: {text} ({count} of {networks} networks)" if networks > 1 else f"warning: {text}"
         for text, count in condition.warnings.items()
     ]
     if condition.divergences:

@@ -53,7 +53,7 @@ class Profile:
 
     @property
     def axis_title(self) -> str:
-        return f"{self.axis or ''}{', counted over all stages' * bool(self.stage_ends)}"
+        return f"{self.axis}, counted over all stages" if self.stage_ends else self.axis or ""
 
     @property
     def note(self) -> str:
@@ -68,7 +68,7 @@ class Profile:
         candidates = {"update": test.runs_during_training, "severity": len(test.severities) > 1, measure.per: is_course}
         axes = [axis for axis, applies in candidates.items() if applies]
         claims = sorted(spec.claims.values(), key=lambda claim: (series.test, series.measure) not in claim.measures)
-        claimed = [label_name(claim.by) for claim in claims if claim.by and series.test in dict(claim.measures)]
+        claimed = [label_name(by) for claim in claims if series.test in dict(claim.measures) for by in claim.factors]
         sizes = {label: len(set(texts)) for label, texts in series.labels.items()}
         # The claims' own conditions or, for a measure that no claim is about, a few named items or the coarsest label.
         named = [label_name(key) for key in (measure.groups, "name") if key]

@@ -52,7 +52,7 @@ class ConditionSummary:
         claims = {
             str(name): ClaimSummary(str(name), claim, variant, published[name])
             for name, claim in spec.claims.items()
-            if claim.by == "variant" or variant in claim.where.get("variant", [variant])
+            if claim.compares_variants or variant in claim.where.get("variant", [variant])
         }
         return ConditionSummary(title, variant, varied, spec, claims)
 
@@ -63,7 +63,8 @@ class ConditionSummary:
             self.divergences[seed] = record.divergence
             return
         for stage, losses in record.whole_losses().items():
-            self.learning.setdefault(stage, LearningCurve()).add(losses)
+            if self.spec.stages[stage].has_loss:
+                self.learning.setdefault(stage, LearningCurve()).add(losses)
         for key, series in measures.items():
             if self.spec.tests[series.test].measures[series.measure].when:
                 self._count_misses(series)

@@ -8,6 +8,7 @@ from netspec.report import phrases
 from netspec.report.summary import ConditionSummary, Summary
 
 _MOST_CONDITIONS = 40
+_MOST_COLUMNS = 8
 
 
 def as_text(summary: Summary) -> str:
@@ -23,7 +24,23 @@ def as_text(summary: Summary) -> str:
     if (more := len(summary.conditions) - _MOST_CONDITIONS) > 0:
         diverged = sum(len(condition.divergences) for condition in summary.conditions[_MOST_CONDITIONS:])
         lines.append(f"{more:,} more conditions are in the tables; {diverged:,} of their networks diverged.")
+    if 1 < len(summary.conditions) <= _MOST_COLUMNS:
+        lines += _overview(summary.conditions)
     return "\n".join(lines).rstrip()
+
+
+def _overview(conditions: Sequence[ConditionSummary]) -> list[str]:
+    """Return one table of the claims by the conditions, with the networks in which each holds."""
+    claims = {name: summary.claim for condition in conditions for name, summary in condition.claims.items()}
+    if not claims:
+        return []
+    rows = [["", *(condition.title for condition in conditions), "published"]]
+    for name, claim in claims.items():
+        cells = (phrases.tally(one.claims[name]) if name in one.claims else "" for one in conditions)
+        rows.append([name, *cells, "" if claim.published_column else claim.published or ""])
+    if not any(row[-1] for row in rows[1:]):
+        rows[0][-1] = ""
+    return ["At a glance", "===========", *aligned(rows)]
 
 
 def aligned(rows: Sequence[Sequence[str]], indent: int = 2) -> list[str]:
@@ -76,7 +93,7 @@ def _claim(summary: ClaimSummary) -> Iterator[str]:
     yield f"{summary.name}: {headline}{published}"
     if rows := phrases.condition_means(summary):
         measured = f"{claim.of[0]} (SE)" if len(claim.of) == 1 else "mean (SE)"
-        yield from aligned([[claim.by or "", measured, "published" if summary.published else ""], *rows])
+        yield from aligned([[claim.by_name, measured, "published" if summary.published else ""], *rows])
     yield from aligned([row for finding in summary.verdict.findings for row in _finding(finding)])
     yield ""
 

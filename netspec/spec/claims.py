@@ -4,9 +4,21 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator
 
-from netspec.inference.expectations import KINDS, Expectation, read_expectation
+from netspec.inference.expectations import CROSSING, KINDS, Expectation, read_expectation
 from netspec.spec.data import Where
-from netspec.spec.fields import Flag, Maybe, Model, Number, OneOrMore, Positive, Word, choice, read_word, reject
+from netspec.spec.fields import (
+    Flag,
+    Maybe,
+    Number,
+    OneOrMore,
+    Positive,
+    Section,
+    Word,
+    as_list,
+    choice,
+    read_word,
+    reject,
+)
 from netspec.spec.tree import place
 
 
@@ -16,25 +28,34 @@ def _read_expectation(value: Any) -> Expectation:
     return read_expectation(text) or reject(f'"{text}" is not an expectation. Write one of: {forms}.')
 
 
+def _read_labels(value: Any) -> str | list[str]:
+    labels = [read_word(label) for label in as_list(value)]
+    if len(labels) not in (1, 2) or len(set(labels)) < len(labels):
+        reject("give one label, or a list of two that differ.")
+    return labels if len(labels) == 2 else labels[0]
+
+
 _CORRECTIONS = ("huynh_feldt", "greenhouse_geisser", "none")
 _ADJUSTMENTS = ("bonferroni", "none")
 
 
-class Claim(Model):
+class Claim(Section):
     """A finding that the model should show."""
 
     of: OneOrMore[Word]
     """A `test.measure` with one value per item; or several, with `by: measure`."""
     expect: OneOrMore[Annotated[Expectation, PlainValidator(_read_expectation)]]
-    """What must all hold: `differ`, `A > B`, `A > 2 * B`, `A ~ B`, `mean >= x`, `mean <= x`, `rises with c`, `falls
-    with c`.
+    """What must all hold: `differ`, `A > B`, `A > 2 * B`, `A ~ B`, `(A - B) > (C - D)`, `mean >= x`, `mean <= x`,
+    `rises with c`, `falls with c`.
     """
     where: Where = Field(default_factory=dict)
     """Keeps the items that have this value, or one of these values, under each named label."""
-    by: Maybe[Word] = None
-    """The label that holds the conditions A and B. It may be `variant`, `measure`, `severity`, `stage` or `update`."""
+    by: Maybe[Annotated[str | list[str], PlainValidator(_read_labels)]] = None
+    """The label that holds the conditions; or two, whose conditions are written `a/b`. Besides the items' own there are
+    `variant`, `measure`, `severity`, `stage`, `update`, `event`, `tick`, `word` and a response's.
+    """
     within: Maybe[Word] = None
-    """The label that pairs items across conditions."""
+    """The label that pairs items across conditions. With `repeat`, a test's noisy repeats are the observations."""
     test: Annotated[Literal["t", "rank"], choice("kind of test", ("t", "rank"))] = "t"
     """Parametric tests, or tests of ranks."""
     sphericity: Annotated[str, choice("correction", _CORRECTIONS)] = "huynh_feldt"
@@ -54,7 +75,7 @@ class Claim(Model):
         for key in ("of", "expect"):
             if not getattr(self, key):
                 reject(f"`{key}` is empty.", self.place(key))
-        if len(self.of) > 1 and self.by != "measure":
+        if len(self.of) > 1 and "measure" not in self.factors:
             reject("a claim of several measures compares them: add `by: measure`.", self.place("of"))
         for expectation in self.expect:
             if expectation.compares_conditions and self.by is None:
@@ -65,13 +86,35 @@ class Claim(Model):
                 reject(f'"{expectation.text}" compares a condition with itself.', place(expectation.text))
 
     @property
+    def factors(self) -> list[str]:
+        """Return the labels under `by`."""
+        return [self.by] if isinstance(self.by, str) else self.by or []
+
+    @property
+    def by_name(self) -> str:
+        return CROSSING.join(self.factors)
+
+    @property
+    def compares_variants(self) -> bool:
+        return "variant" in self.factors
+
+    def variant_in(self, condition: str) -> str:
+        """Return the variant that a condition of a claim by variant names. No variant has the sign that joins two."""
+        return condition.split(CROSSING)[0 if self.factors[0] == "variant" else -1]
+
+    @property
+    def units(self) -> str:
+        """Return what the claim is tested over, besides networks."""
+        return "repeats" if self.within == "repeat" else "items"
+
+    @property
     def is_by_rank(self) -> bool:
         return self.test == "rank"
 
     @property
     def labels(self) -> dict[str, str]:
         """Return the labels that the claim names, each with the text that names it."""
-        named = {label: label for label in (*self.where, self.by, self.within) if label}
+        named = {label: label for label in (*self.where, *self.factors, self.within) if label}
         return named | {expectation.trend: expectation.text for expectation in self.expect if expectation.trend}
 
     @property

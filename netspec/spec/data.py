@@ -5,27 +5,30 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator
 
+from netspec.errors import unknown
 from netspec.files import WORKBOOK_SUFFIXES, format_of
 from netspec.spec.fields import (
+    AnyValue,
     ByName,
     ByWord,
-    Cell,
     Count,
     FilePath,
     Flag,
     Maybe,
-    Model,
     Number,
     OneOrMore,
     Pair,
     Proportion,
+    Section,
     Whole,
     Word,
     at_least,
     choice,
+    number_or_formula,
     read_word,
     reject,
 )
+from netspec.spec.grammar import read_grammar
 from netspec.spec.tree import Map, place
 
 
@@ -40,6 +43,20 @@ def _read_choices(value: Any) -> list[str]:
     return values
 
 
+def _read_match(value: Any) -> dict[str, str]:
+    if isinstance(value, Map) and value:
+        return {read_word(own): read_word(other) for own, other in value.items()}
+    names = value if isinstance(value, list) and value else [value]
+    return {read_word(name): name for name in names}
+
+
+def _read_features(value: Any) -> str | dict[str, str | list[str]]:
+    if isinstance(value, Map) and value:
+        return {read_word(word): _read_words(features) for word, features in value.items()}
+    return read_word(value)
+
+
+Match = Annotated[str | list[str] | dict[str, str], PlainValidator(_read_match)]
 WordOrWords = Annotated[str | list[str], PlainValidator(_read_words)]
 Where = ByWord[Annotated[OneOrMore[str], PlainValidator(_read_choices)]]
 
@@ -51,10 +68,26 @@ def _unfit_for(file: Path | None) -> dict[str, str]:
     return {"quoted": "it is for a text file of rows and columns"} if has_no_quotes else {}
 
 
-class TableSpec(Model):
-    """A table: one source (`rows`, `file`, `from` or `cross`), then the other steps in the order listed."""
+def pairs_of(match: Match | None) -> dict[str, str]:
+    """Return the columns to match, each with its name in the other table. All forms are read as this one."""
+    return match if isinstance(match, dict) else {}
 
-    rows: Maybe[list[dict[Word, Cell]]] = None
+
+class Join(Section):
+    """Another table's columns, added by key. A row is repeated for each row that it matches."""
+
+    data: Word
+    """The other table. A column whose name is taken is called `table.column`."""
+    match: Match
+    """A column of both tables, or several; or each of this table's with its name in the other."""
+    unmatched: Annotated[Literal["warn", "drop"], choice("way to treat them", ("warn", "drop"))] = "warn"
+    """Rows that match nothing are left out: with a warning or, if that is meant, without."""
+
+
+class TableSpec(Section):
+    """A table: one source (`rows`, `file`, `from`, `cross` or `grammar`), then the other steps in the order listed."""
+
+    rows: Maybe[list[dict[Word, AnyValue]]] = None
     """The rows themselves, each a mapping from column to cell."""
     file: Maybe[FilePath] = None
     """A CSV, TSV, space-separated, xlsx, Mesh `.set` or Lens `.ex` file, relative to the spec."""
@@ -74,16 +107,28 @@ class TableSpec(Model):
     """A table, or several end to end with the columns that they share."""
     cross: ByName[Word] = Field(default_factory=dict)
     """Every combination of these tables' rows, the last varying fastest. Columns are called `key.column`."""
+    grammar: Maybe[Annotated[dict[str, Any], PlainValidator(read_grammar)]] = None
+    """Symbols, each with a phrase, a list of equally likely ones, or phrases with their probabilities. `sample` says
+    how many to draw from the first symbol, into the column `sentence`.
+    """
+    keep: OneOrMore[Word] = Field(default_factory=list)
+    """Symbols of the grammar that get a column each, with the words that they gave."""
+    join: OneOrMore[Join] = Field(default_factory=list)
+    """Other tables whose columns to add, in turn."""
     where: Where = Field(default_factory=dict)
     """Keeps the rows that have this value, or one of these values, in each named column; `$column` is that cell."""
-    each: OneOrMore[dict[Word, Cell]] = Field(default_factory=list)
+    each: OneOrMore[dict[Word, AnyValue]] = Field(default_factory=list)
     """A mapping, or several: every row gives a row per mapping, with those columns set. `$column` reads the incoming
     row.
     """
+    compute: ByWord[Annotated[float | str, PlainValidator(number_or_formula)]] = Field(default_factory=dict)
+    """Columns, each with a formula in the numeric columns, such as `p: a.p * b.p`. They are made in turn."""
     sample: Maybe[Count] = None
     """Draws so many rows without replacement, starting again when all are used."""
     balance: Maybe[Word] = None
     """A column. `sample` then draws equally from the rows that have each of its values."""
+    weight: Maybe[Word] = None
+    """A column. `sample` then draws with replacement, in proportion to it."""
     shuffle: Flag = False
     """Puts the rows in a random order."""
     unroll: Maybe[Word] = None
@@ -96,19 +141,30 @@ class TableSpec(Model):
         reasons = _unfit_for(self.file)
         if kind in (None, ".ex", ".set"):
             reasons |= dict.fromkeys(("columns", "header"), "it is for a file of rows and columns")
+        if self.grammar is None:
+            reasons["keep"] = "there is no `grammar`"
+        else:
+            reasons |= dict.fromkeys(("balance", "weight"), "the grammar has its own probabilities")
         if kind != ".ex":
             reasons["ticks_per_interval"] = "only a Lens example file counts time in intervals"
         return reasons
 
     def check(self) -> None:
-        source = self.one_of("rows", "file", "from", "cross")
+        source = self.one_of("rows", "file", "from", "cross", "grammar")
+        if self.grammar and not self.sample:
+            reject("a grammar needs `sample`: how many sentences to draw.", self.place("grammar"))
+        for symbol in (symbol for symbol in self.keep if symbol not in (self.grammar or ())):
+            reject(unknown("symbol", symbol, self.grammar or ()), place(symbol))
         if self.header is False and not self.columns:
             reject("a file with no header needs `columns`, to name them.", self.place("header"))
         if twice := [name for number, name in enumerate(self.columns) if name in self.columns[:number]]:
             reject(f'`columns` has "{twice[0]}" twice.', place(twice[0]))
-        if self.balance and not self.sample:
-            reject("`balance` says how to draw a `sample`, and there is none.", self.place("balance"))
-        if not (self.rows or self.file or self.parents):
+        if (self.balance or self.weight) and not self.sample:
+            key = self.one_of("balance", "weight")
+            reject(f"`{key}` says how to draw a `sample`, and there is none.", self.place(key))
+        if self.balance and self.weight:
+            self.one_of("balance", "weight")
+        if not (self.rows or self.file or self.from_ or self.cross or self.grammar):
             reject(f"`{source}` is empty.", self.place(source))
 
     @property
@@ -117,14 +173,20 @@ class TableSpec(Model):
 
     @property
     def parents(self) -> list[str]:
-        return [*self.from_, *self.cross.values()]
+        return [*self.from_, *self.cross.values(), *(join.data for join in self.join)]
 
 
-class CodeSpec(Model):
-    """A vector for each word. Give one of `localist`, `random` and `file`."""
+class CodeSpec(Section):
+    """A vector for each word. Give one of `localist`, `features`, `random` and `file`."""
 
     localist: Maybe[WordOrWords] = None
     """One unit per word. The words are a list, or `table.column` for that column's distinct words, sorted."""
+    features: Maybe[Annotated[str | dict[str, Any], PlainValidator(_read_features)]] = None
+    """One unit per named feature, sorted: each word with its features, or the `table.column` that lists them."""
+    of: Maybe[Word] = None
+    """The column of that table that has the words. A word has the features of all the rows that it is in."""
+    joiner: Maybe[Word] = None
+    """A sign, such as `+`, that puts several words on one event: `in+kitchen` has the units of both."""
     random: Maybe[WordOrWords] = None
     """A random binary vector per word; the words are given as for `localist`."""
     file: Maybe[FilePath] = None
@@ -144,10 +206,13 @@ class CodeSpec(Model):
 
     def inapplicable(self) -> dict[str, str]:
         of_random = {} if self.gives("random") else dict.fromkeys(("size", "active"), "only a random code takes it")
-        return of_random | _unfit_for(self.file)
+        of_features = {} if isinstance(self.features, str) else {"of": "`features` names no table"}
+        return of_random | of_features | _unfit_for(self.file)
 
     def check(self) -> None:
-        source = self.one_of("localist", "random", "file")
+        source = self.one_of("localist", "features", "random", "file")
+        if isinstance(self.features, str) and self.of is None:
+            reject("name the table's column of words with `of`.", self.place("features"))
         if source == "random" and self.size is None:
             reject('a random code needs a "size".')
         if self.words == []:
@@ -157,8 +222,17 @@ class CodeSpec(Model):
     def words(self) -> str | list[str] | None:
         return self.random if self.localist is None else self.localist
 
+    @property
+    def table_column(self) -> str | None:
+        """Return the `table.column` that the code is made from, if it is."""
+        return next((source for source in (self.words, self.features) if isinstance(source, str)), None)
 
-class Binding(Model):
+    @property
+    def names_units(self) -> bool:
+        return bool(self.localist or self.features)
+
+
+class Binding(Section):
     """Where a layer's input or target comes from. Short forms: a column's name, or a number."""
 
     column: Maybe[Word] = None
@@ -167,6 +241,8 @@ class Binding(Model):
     """Several columns, as a list or as `first..last`, end to end and held over the item."""
     constant: Maybe[Number] = None
     """The same number on every unit."""
+    layer: Maybe[Word] = None
+    """As a target, a layer's activity, which takes no error from it."""
     code: Maybe[Word] = None
     """The code that turns words into vectors."""
     split: Annotated[Literal["words", "letters"], choice("way to split", ("words", "letters"))] = "words"
@@ -178,7 +254,7 @@ class Binding(Model):
     event, with its letters in slots (`spellings`).
     """
     ahead: Whole = 0
-    """As a target, the word so many events later."""
+    """As a target, the word or the layer's activity so many events later."""
     only_active: Flag = False
     """As a target, scores only the units that are on. It asks how well one fact is known."""
     during: Maybe[Pair[Count]] = None
@@ -194,12 +270,14 @@ class Binding(Model):
     def inapplicable(self) -> dict[str, str]:
         if self.constant is not None:
             return dict.fromkeys(("code", "split", "as", "ahead", "only_active"), "a constant reads no cell")
+        if self.layer is not None:
+            return dict.fromkeys(("code", "split", "as", "only_active"), "a layer's activity is in no cell")
         if self.code is None or self.column is None:
             return dict.fromkeys(("split", "as", "ahead"), 'it needs one "column" and a "code"')
         return {"split": "`spellings` splits each word into its letters"} if self.as_ == "spellings" else {}
 
     def check(self) -> None:
-        self.one_of("column", "columns", "constant")
+        self.one_of("column", "columns", "constant", "layer")
         if self.during and self.during[0] > self.during[1]:
             reject("`during` is [first, last], in ticks from 1.", self.place("during"))
         if self.columns == []:
@@ -208,7 +286,7 @@ class Binding(Model):
             reject(f"`ahead` needs one word per event, which `as: {self.as_}` does not give.", self.place("ahead"))
 
 
-class FromColumn(Model):
+class FromColumn(Section):
     """A value that differs between items."""
 
     column: Word

@@ -10,7 +10,7 @@ from netspec.spec.shorthands import expand, tidy_arrow
 from netspec.spec.tree import Map, Node, Text, clone, place
 
 # Keys under these may hold a dot, and have no keys under them: columns, variables and projections.
-_FLAT_MAPPINGS = ("where", "each", "noise", "penalties")
+_FLAT_MAPPINGS = ("where", "each", "compute", "noise", "penalties")
 _DEFAULTS = {"layers": "layer", "projections": "projection", "stages": "stage", "tests": "test"}
 
 
@@ -31,16 +31,16 @@ def drop_value(document: Map, path: str) -> None:
 
 def _matches(document: Map, path: str, must_exist: bool) -> list[tuple[Map, str]]:
     keys = [key.strip() for key in path.split(".")]
-    if keys[0] in ("variants", "extends"):
+    if keys[0] in ("variants", "extends", "materials"):
         raise InputError(f'"{keys[0]}" cannot be changed by path: it has been applied by then.', place(path))
-    walk = _Walk(document, path, must_exist)
-    matches = list(walk.follow(document, keys, ()))
+    search = _PathSearch(document, path, must_exist)
+    matches = list(search.follow(document, keys, ()))
     if not matches:
         raise InputError(f'"{path}" matches nothing in the spec.', place(path))
     return matches
 
 
-class _Walk:
+class _PathSearch:
     def __init__(self, document: Map, path: str, must_exist: bool) -> None:
         self.document = document
         self.path = path
@@ -48,7 +48,7 @@ class _Walk:
         self.past_wildcard = False
 
     def follow(self, parent: Map, keys: list[str], walked: tuple[str, ...]) -> Iterator[tuple[Map, str]]:
-        if len(walked) in (3, 5) and walked[-1] in _FLAT_MAPPINGS:
+        if len(walked) >= 3 and walked[-1] in _FLAT_MAPPINGS:
             keys = [".".join(keys)]
         key, *rest = keys = self._with_dotted_key(parent, keys, walked)
         if key == "*":

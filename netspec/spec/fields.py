@@ -163,7 +163,7 @@ Flag = Annotated[bool, BeforeValidator(read_flag)]
 # These keep the located text itself, so that a later check can point at it.
 Word = Annotated[str, PlainValidator(read_word)]
 Name = Annotated[str, PlainValidator(read_name)]
-Cell = Annotated[Any, PlainValidator(lambda value: value)]
+AnyValue = Annotated[Any, PlainValidator(lambda value: value)]
 FilePath = Annotated[Path, PlainValidator(_read_path)]
 
 Maybe = Annotated[T | None, BeforeValidator(lambda value: None if is_null(value) else value)]
@@ -173,7 +173,7 @@ ByName = Annotated[dict[Name, T], BeforeValidator(lambda value: {} if is_null(va
 ByWord = Annotated[dict[Word, T], BeforeValidator(lambda value: {} if is_null(value) else value)]
 
 
-class Model(BaseModel):
+class Section(BaseModel):
     """One mapping in a spec."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
@@ -230,7 +230,7 @@ class Model(BaseModel):
         return given[0]
 
 
-class Parameterised(Model):
+class Parameterised(Section):
     """A mapping whose `kind` decides which further numbers it takes."""
 
     model_config = ConfigDict(extra="allow")

@@ -1,7 +1,7 @@
 """Checks that the words of a penalty or a measure refer to something in the network."""
 
 from netspec.errors import InputError, listing, unknown
-from netspec.formulas.measures import ERROR
+from netspec.formulas.measures import ERROR, IS_NEAREST
 from netspec.formulas.parser import PREVIOUS, Reference, parse_formula
 from netspec.spec.model import Spec
 from netspec.spec.procedure import Test
@@ -32,11 +32,14 @@ def fault_in_reference(spec: Spec, test: Test, reference: Reference) -> str | No
         if not (variable in nets if variable else len(nets) == 1):
             choices = f"Name one of {listing(f'{layer}.{net}' for net in nets)}." if nets else f'"{layer}" has none.'
             return f"takes error() of a net input. {choices}"
-        return None if test.targets else "takes error(), so the test needs `targets`."
+        return None if test.all_targets else "takes error(), so the test needs `targets`."
     if lookup not in ("", PREVIOUS):
         if variable:
             return f'takes {lookup}() of "{reference.name}", and only a layer has one.'
-        return None if layer in test.targets else f'compares "{layer}" with its target. Give it one under `targets`.'
+        if layer not in test.all_targets:
+            return f'compares "{layer}" with its target. Give it one under `targets`.'
+        is_open_ended = lookup == IS_NEAREST and test.all_targets[layer].layer
+        return "needs targets to choose among, and a layer's activity gives none." if is_open_ended else None
     if variable and variable not in spec.variables_of(layer):
         return f'reads "{reference.name}": {unknown("variable", variable, spec.variables_of(layer))}'
     problem = spec.unit_of(layer).lacks_start(variable) if lookup and variable else None

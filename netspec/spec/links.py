@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from netspec.errors import Position
+from netspec.model.network import BIAS, OUTPUT
 from netspec.spec.model import Spec
-from netspec.spec.network import BIAS, Projection, ends, ports, projection_name
+from netspec.spec.network import Projection, ends, ports, projection_name
 from netspec.spec.tree import Text, place
-from netspec.spec.unit import OUTPUT
 from netspec.spec.weights import Density, Weights
 
 

@@ -9,7 +9,7 @@ from netspec.errors import InputError, Position, raise_faults, shown, unknown
 from netspec.files import read_text, user_path
 from netspec.limits import SPEC_DEPTH
 from netspec.spec.edits import set_value
-from netspec.spec.fields import described
+from netspec.spec.fields import as_list, described
 from netspec.spec.merging import apply_defaults, merge, remove_nulled
 from netspec.spec.migration import PROVENANCE, migrate
 from netspec.spec.model import BASE, Origin, Spec
@@ -22,7 +22,7 @@ from netspec.words import composed
 
 Source: TypeAlias = str | PathLike[str] | Mapping[str, Any]
 
-_RESOLVED_KEYS = ("extends", "defaults", "variants", PROVENANCE)
+_RESOLVED_KEYS = ("extends", "materials", "defaults", "variants", PROVENANCE)
 
 
 def bundled_specs() -> dict[str, Path]:
@@ -81,7 +81,9 @@ def _find(name: str, folder: Path, named_at: Position | None) -> Path:
 
 def _read(path: Path, named_at: Position | None, extending: tuple[Path, ...]) -> Map:
     if path in extending:
-        raise InputError(f'"{shown(path)}" extends itself, directly or through other specs.', named_at)
+        raise InputError(
+            f'"{shown(path)}" extends itself or takes its own materials, directly or through other specs.', named_at
+        )
     SPEC_DEPTH.check(len(extending), "the chain of `extends`", named_at)
     return _extended(parse(read_text(path, named_at), str(path)), path.parent, (*extending, path))
 
@@ -97,6 +99,10 @@ def _extended(document: Node, folder: Path, extending: tuple[Path, ...]) -> Map:
     for key in document:
         if key not in known:
             raise InputError(unknown("top-level key", key, known), place(key))
+    for other in as_list(document.pop("materials", None)):
+        if not isinstance(other, Text):
+            raise InputError(f"materials: expected the path of a spec, not {described(other)}.", other.at)
+        _borrow(document, _read(_find(other.typed, folder, other.at), other.at, extending), other)
     parent = document.pop("extends", None)
     if parent is not None:
         if not isinstance(parent, Text):
@@ -108,3 +114,17 @@ def _extended(document: Node, folder: Path, extending: tuple[Path, ...]) -> Map:
         assert isinstance(document, Map)
     expand(document)
     return document
+
+
+def _borrow(document: Map, other: Map, named: Text) -> None:
+    """Put another spec's tables and codes before a document's own."""
+    if not (other.section("data") or other.section("codes")):
+        raise InputError(f'"{named}" has no tables or codes to take.', named.at)
+    for section in ("data", "codes"):
+        if not isinstance(own := document.get(section, Map()), Map):
+            continue  # validation reports it
+        for name in (name for name in own if name in other.section(section)):
+            message = f'"{named}" has a "{name}" under `{section}` too, and materials that are shared stay as they are.'
+            raise InputError(f"{message} Choose another name.", place(name))
+        if other.section(section):
+            document[Text(section, named.at)] = Map([*other.section(section).items(), *own.items()], named.at)

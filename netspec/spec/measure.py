@@ -3,13 +3,14 @@
 from typing import Annotated, Any, Literal
 
 from netspec.errors import InputError
-from netspec.formulas.measures import LAYER, MEASURE_FUNCTIONS, MEASURES, USERS_LOOKUPS
+from netspec.formulas.measures import LAYER, MEASURE_FUNCTIONS, MEASURES, RSA, USERS_LOOKUPS
 from netspec.formulas.parser import Formula, Reference, parse_formula
-from netspec.spec.data import FromColumn, whole_or_column
+from netspec.spec.data import Binding, FromColumn, whole_or_column
 from netspec.spec.fields import (
     Maybe,
-    Model,
+    NonNegative,
     Positive,
+    Section,
     Word,
     at_least,
     choice,
@@ -27,7 +28,7 @@ def _read_window(value: Any) -> tuple[int, int | str]:
     return window
 
 
-class Measure(Model):
+class Measure(Section):
     """Something to record. Give a `kind` and a `layer`, or a `formula`, or `when`."""
 
     kind: Maybe[Annotated[str, choice("kind of measure", MEASURES)]] = None
@@ -50,10 +51,22 @@ class Measure(Model):
     """A column. Items that share a value in it are averaged as the test runs."""
     per: Annotated[Literal["tick", "event"], choice("period", ("tick", "event"))] = "tick"
     """For `change` and `previous` in a formula: compare successive ticks, or the ends of successive events."""
-    metric: Maybe[Annotated[Literal["cosine", "euclidean"], choice("metric", ("cosine", "euclidean"))]] = None
-    """For `correct`: nearness. By default `cosine`, but `euclidean` if some targets differ only in size."""
+    metric: Maybe[Annotated[str, choice("metric", ("cosine", "euclidean", "correlation"))]] = None
+    """Nearness. By default `cosine`, but `euclidean` if some targets differ only in size. The default of
+    `representational_similarity` is `correlation`, which only it takes.
+    """
     among: Maybe[Word] = None
-    """For `correct`: the table whose targets compete. By default, the test's own."""
+    """For `correct` and `response`: the table whose rows compete. By default, the test's own."""
+    binding: Maybe[Binding] = None
+    """For `response` and `representational_similarity`: each row's vector. By default, the layer's target."""
+    limit: Maybe[NonNegative] = None
+    """For `response`: the distance (under `cosine`, 1 minus that) past which the response is `none`."""
+    gap: Maybe[Positive] = None
+    """For `response`: how much further off the next row must be, or else the response is `none`."""
+    value: Maybe[Word] = None
+    """For `response`: a formula in `distance`, `response`, `response.COLUMN` and the item's columns. Text can be
+    compared, as in `response.category == category`. By default, `distance`.
+    """
     below: Maybe[Positive] = None
     """For `settle`: the movement under which a unit counts as still."""
     groups: Maybe[Word] = None
@@ -90,11 +103,10 @@ class Measure(Model):
 
     def inapplicable(self) -> dict[str, str]:
         own = MEASURES[self.kind].options if self.kind else ("per",) if self.formula else ()
+        options = {option for kind in MEASURES.values() for option in kind.options}.difference(own)
+        takers = {option: [name for name, kind in MEASURES.items() if option in kind.options] for option in options}
         reasons = {
-            option: f"only a measure of kind {name} takes it"
-            for name, kind in MEASURES.items()
-            for option in kind.options
-            if option not in own
+            option: f"only a measure of kind {' or '.join(takers[option])} takes it" for option in sorted(options)
         }
         if self.formula or self.when:
             reasons["layer"] = "a formula names its own layers"
@@ -113,6 +125,10 @@ class Measure(Model):
                 reject(error.faults[0].message, self.place(self.defining_key))
         elif self.layer is None:
             reject('"layer" is missing.')
+        if self.metric == "correlation" and self.kind != RSA:
+            reject(f"only {RSA} takes this metric. Use cosine or euclidean.", self.place("metric"))
+        if self.binding and (self.binding.layer or self.binding.constant is not None or self.binding.during):
+            reject("this binding must give each row a vector from its cells, on every tick.", self.place("binding"))
         if self.kind == "silhouette" and self.groups is None:
             reject('silhouette needs "groups": the column that says which items should lie together.')
         if self.kind == "settle" and self.below is None:

@@ -1,24 +1,26 @@
 """How `extends` and `defaults` lay one mapping over another."""
 
+import itertools
+
 from netspec.errors import InputError, unknown
 from netspec.formulas.optimizers import OPTIMIZERS
-from netspec.spec.fields import Model, as_list, described
+from netspec.spec.fields import Section, as_list, described
 from netspec.spec.network import NET_FIELDS, OWNERS_FIELDS, SHORT_FORM_FIELDS, Layer, Projection, ends
 from netspec.spec.optimizer import Optimizer
-from netspec.spec.procedure import START, Stage, Test
+from netspec.spec.procedure import LESSON_KEYS, START, Stage, Test
 from netspec.spec.shorthands import is_single_loss
 from netspec.spec.tree import List, Map, Node, Text, clone, is_null, place
 
-Path = tuple[str, ...]
+KeyPath = tuple[str, ...]
 
 _UNIT_FIELDS = ("unit", "parameters")
 # The fields of a layer that only mean something if it computes its activation from weights.
 COMPUTED_LAYER_FIELDS = ("bias", *_UNIT_FIELDS, *SHORT_FORM_FIELDS)
 _NAMED_SECTIONS = ("units", "layers", "projections", "data", "codes", "stages", "tests", "claims", "variants")
-DEFAULT_MODELS: dict[str, type[Model]] = {"layer": Layer, "projection": Projection, "stage": Stage, "test": Test}
+DEFAULT_MODELS: dict[str, type[Section]] = {"layer": Layer, "projection": Projection, "stage": Stage, "test": Test}
 
 
-def merge(under: Node, over: Node, path: Path = ()) -> Node:
+def merge(under: Node, over: Node, path: KeyPath = ()) -> Node:
     """Return `over`, with the keys of `under` that it lacks."""
     if not (isinstance(under, Map) and isinstance(over, Map)) or _replaces_whole(under, over, path):
         return over
@@ -42,8 +44,8 @@ def remove_nulled(under: Map, over: Map) -> None:
                 del entries[name], under.section(section)[name]
 
 
-def _merge_keys(under: Map, over: Map, path: Path) -> Map:
-    if len(path) == 2 and (layers := over.section("targets") or under.section("targets")):
+def _merge_keys(under: Map, over: Map, path: KeyPath) -> Map:
+    if len(path) == 2 and (layers := _targets(over) or _targets(under)):
         under, over = _with_like_losses(under, over, layers), _with_like_losses(over, under, layers)
     merged = Map(at=over.at)
     own_keys = {key: key for key in over}
@@ -55,6 +57,10 @@ def _merge_keys(under: Map, over: Map, path: Path) -> Map:
     return merged
 
 
+def _targets(procedure: Map) -> Map:
+    return Map([*procedure.section("targets").items(), *procedure.section("queries").section("targets").items()])
+
+
 def _with_like_losses(procedure: Map, other: Map, targets: Map) -> Map:
     """Where one loss for all targets is to merge with losses by layer, write it out for each layer."""
     loss, others = procedure.section("loss"), other.section("loss")
@@ -63,11 +69,11 @@ def _with_like_losses(procedure: Map, other: Map, targets: Map) -> Map:
     return Map([*procedure.items(), ("loss", Map(((layer, clone(loss)) for layer in targets), loss.at))], procedure.at)
 
 
-def _replaces_whole(under: Map, over: Map, path: Path) -> bool:
+def _replaces_whole(under: Map, over: Map, path: KeyPath) -> bool:
     match path:
         case ("data" | "codes", _) | ("variants", _, "set", _):
             return True
-        case (_, _, *_, "inputs" | "targets" | "init" | "clip" | "links") | (_, _, "lesion", _):
+        case (_, _, *_, "inputs" | "targets" | "init" | "clip" | "links" | "match" | "binding") | (_, _, "lesion", _):
             return True
         case (_, _, "activation") if "formula" in under or "formula" in over:
             return "kind" in over or over.get("formula", under.get("formula")) != under.get("formula")
@@ -100,6 +106,9 @@ def apply_defaults(document: Map) -> None:
         procedures = document.section(section)
         for name, procedure in procedures.entries():
             procedures[name] = _filled_procedure(procedure, defaults.section(kind), (section, name))
+    for name, test in document.section("tests").entries():
+        if test.section("learn"):
+            test["learn"] = _filled_lesson(test, document.section("stages"), f'test "{name}"')
 
 
 def _checked_defaults(defaults: Node) -> Map:
@@ -155,29 +164,48 @@ def _size_copies(document: Map) -> None:
     copies = [
         ends(name) for name, projection in document.section("projections").entries() if projection.get("kind") == "copy"
     ]
-    for source, target in copies * len(copies):  # often enough for a chain in any order
+    for _, (source, target) in itertools.product(copies, copies):  # often enough for a chain in any order
         if target in layers and is_null(layers[target]):
             layers[target] = Map(at=layers[target].at)
         if "size" in layers.section(source):
             layers.section(target).setdefault("size", layers.section(source)["size"])
 
 
-def _filled_procedure(own: Map, default: Map, path: Path) -> Map:
+def _filled_procedure(own: Map, default: Map, path: KeyPath) -> Map:
     if "updates" in own or "passes" in own:
         default = _without(default, ("updates", "passes"))
     if own.get("after") == START:
         default = _without(default, ("every", "updates", "stop_when"))
     procedure = _merge_keys(default, own, path)
-    if "force" not in own and "force" in procedure:
-        forced = as_list(procedure["force"])
-        procedure["force"] = List(
-            (n for n in forced if not isinstance(n, str) or n in procedure.section("targets")), forced.at
-        )
     if (kind := str(own.section("optimizer").get("kind"))) in OPTIMIZERS:
         unfit = tuple(key for key in Optimizer.unfit_keys(kind) if key not in own.section("optimizer"))
         procedure["optimizer"] = _without(procedure.section("optimizer"), unfit)
-    targets, loss = procedure.section("targets"), procedure.section("loss")
-    if loss and not is_single_loss(loss):
-        unused = tuple(layer for layer in loss if layer not in targets and layer not in own.section("loss"))
-        procedure["loss"] = _without(loss, unused)
-    return procedure
+    return _narrowed_to_targets(procedure, own, procedure)
+
+
+def _narrowed_to_targets(filled: Map, own: Map, procedure: Map) -> Map:
+    """Drop what has been filled in about layers that a procedure has no target for."""
+    if "force" not in own and "force" in filled:
+        forced, targets = as_list(filled["force"]), procedure.section("targets")
+        filled["force"] = List((name for name in forced if not isinstance(name, str) or name in targets), forced.at)
+    if (loss := filled.section("loss")) and not is_single_loss(loss):
+        wanted = {*_targets(procedure), *own.section("loss")}
+        filled["loss"] = _without(loss, tuple(layer for layer in loss if layer not in wanted))
+    return filled
+
+
+def _filled_lesson(test: Map, stages: Map, subject: str) -> Map:
+    """Return a test's `learn`, with what it leaves out taken from the stage that it is like."""
+    own = test.section("learn")
+    if not isinstance(like := own.get("like"), Text):
+        raise InputError(f"{subject}: `learn` needs `like`, the name of a stage.", own.at)
+    if like not in stages:
+        raise InputError(f"{subject}, learn: {unknown('stage', like, stages)}", like.at)
+    staged = stages.section(like)
+    taken = [(key, clone(value)) for key, value in staged.items() if key in LESSON_KEYS]
+    filled = Map([*taken, *own.items()], own.at)
+    if "loss" in test:
+        filled.setdefault("loss", clone(test["loss"]))
+    if own.section("optimizer") and "kind" not in own.section("optimizer"):
+        filled["optimizer"] = merge(staged.section("optimizer"), own["optimizer"])
+    return _narrowed_to_targets(filled, own, test)

@@ -1,18 +1,32 @@
 """The model of a whole spec."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator, PrivateAttr
 
+from netspec.model.network import OUTPUT
 from netspec.spec.claims import Claim
-from netspec.spec.data import CodeSpec, TableSpec
-from netspec.spec.fields import ByName, ByWord, Cell, Maybe, Model, Name, OneOrMore, Whole, Word, read_word, reject
+from netspec.spec.data import Binding, CodeSpec, TableSpec
+from netspec.spec.fields import (
+    AnyValue,
+    ByName,
+    ByWord,
+    Maybe,
+    Name,
+    OneOrMore,
+    Section,
+    Whole,
+    Word,
+    read_word,
+    reject,
+)
 from netspec.spec.library import library_units, short_forms
 from netspec.spec.network import Layer, Projection, ends
 from netspec.spec.procedure import START, Stage, Test
 from netspec.spec.tree import Map, Node, place
-from netspec.spec.unit import OUTPUT, Parameter, Unit
+from netspec.spec.unit import Parameter, Unit
 
 FORMAT_VERSION = 1
 BASE = "base"
@@ -26,12 +40,12 @@ def _check_version(version: int) -> int:
 
 def _read_title(value: Any) -> str:
     name = read_word(value)
-    if not name.replace("-", "_").replace(".", "_").replace(" ", "_").rjust(len(name) + 1, "_").isidentifier():
+    if not f"_{re.sub('[-. ]', '_', name)}".isidentifier():
         reject('a spec\'s name becomes a folder\'s: use letters, digits, spaces, "_", "-" and ".".', place(name))
     return name
 
 
-class Variant(Model):
+class Variant(Section):
     """A named set of changes to the spec."""
 
     extends: Maybe[Word] = None
@@ -40,7 +54,7 @@ class Variant(Model):
     """Variants of different factors combine, as `a+b`; `--variant all` crosses the factors."""
     drop: OneOrMore[Word] = Field(default_factory=list)
     """Dotted paths to remove. They go before `set`."""
-    set: ByWord[Cell] = Field(default_factory=dict)
+    set: ByWord[AnyValue] = Field(default_factory=dict)
     """Dotted paths, each with its new value."""
 
 
@@ -53,7 +67,7 @@ class Origin:
     overrides: tuple[tuple[str, Node], ...] = ()
 
 
-class Spec(Model):
+class Spec(Section):
     """One model and its experiment, with a variant and any overrides applied and the defaults filled in."""
 
     netspec: Annotated[Whole, AfterValidator(_check_version)]
@@ -114,15 +128,20 @@ class Spec(Model):
         layer = self.layers[name]
         return self.unit_of(name).parameters | layer.parameters if layer.unit else {}
 
-    def localist_codes_of(self, layer: str) -> list[str]:
-        """Return the localist codes that a layer is bound to anywhere, one word at a time. They name its units."""
+    def bindings_of(self, layer: str) -> list[Binding]:
+        """Return a layer's bindings in all the stages and tests, with each one's target first."""
         presentations = (*self.stages.values(), *self.tests.values())
-        bindings = [role.get(layer) for one in presentations for role in (one.inputs, one.targets)]
+        pairs = (pair for one in presentations for pair in (*one.all_targets.items(), *one.all_inputs))
+        return [binding for name, binding in pairs if name == layer]
+
+    def codes_naming(self, layer: str) -> list[str]:
+        """Return the codes that name a layer's units: localist or of features, and bound one word or set at a time."""
+        bindings = self.bindings_of(layer)
         for name, projection in self.projections.items():
             pairs = (zip(ends(name), (links.from_, links.to), strict=True) for links in projection.links)
             bindings += [binding for pair in pairs for end, binding in pair if end == layer]
-        codes = (one.code for one in bindings if one and one.code and one.column and one.as_ in ("events", "set"))
-        return [code for code in dict.fromkeys(codes) if self.codes[code].localist]
+        codes = (one.code for one in bindings if one.code and one.column and one.as_ in ("events", "set"))
+        return [code for code in dict.fromkeys(codes) if self.codes[code].names_units]
 
     def sources_of(self, table: str) -> list[TableSpec]:
         """Return a table's spec, and those of all the tables that it is made from."""

@@ -6,7 +6,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PlainValidator
 
 from netspec.errors import InputError
-from netspec.formulas.activations import ACTIVATIONS, ActivationFunction, check_defined, parse_activation
+from netspec.formulas.activations import (
+    ACTIVATIONS,
+    ActivationFunction,
+    activation_function,
+    check_defined,
+)
 from netspec.formulas.parser import FUNCTIONS
 from netspec.spec.data import Binding
 from netspec.spec.fields import (
@@ -14,12 +19,12 @@ from netspec.spec.fields import (
     Count,
     Flag,
     Maybe,
-    Model,
     NonNegative,
     Number,
     OneOrMore,
     Parameterised,
     Positive,
+    Section,
     Whole,
     Word,
     choice,
@@ -32,7 +37,6 @@ from netspec.spec.tree import Map, Text, place
 from netspec.spec.unit import Parameter, Unit, name_or_unit
 from netspec.spec.weights import Density, Weights
 
-BIAS = "bias"
 NET_FIELDS = ("initial_net", "clamp_holds_net")  # of a layer that integrates its input
 SHORT_FORM_FIELDS = ("activation", "flat_spot", "dt", "integrate", *NET_FIELDS)  # which `unit` replaces
 OWNERS_FIELDS = ("pattern", *Weights.keys(Map()))  # of a projection that has weights of its own
@@ -85,9 +89,7 @@ class Activation(Parameterised):
 
     @property
     def function(self) -> ActivationFunction:
-        if self.formula is not None:
-            return parse_activation(str(self.formula), tuple(map(str, self.__pydantic_extra__)))
-        return ACTIVATIONS[self.kind or "logistic"]
+        return activation_function(self.kind, self.formula, self.__pydantic_extra__)
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -103,7 +105,7 @@ class Activation(Parameterised):
         return self.function.range(self.parameters)
 
 
-class Links(Model):
+class Links(Section):
     """Fixed weights from a table. Each row joins the units of one end to those of the other, and rows add up."""
 
     data: Word
@@ -117,7 +119,7 @@ class Links(Model):
 
     def check(self) -> None:
         for end in (self.from_, self.to):
-            for key in (key for key in ("ahead", "only_active", "during", "where") if getattr(end, key)):
+            for key in (key for key in ("layer", "ahead", "only_active", "during", "where") if getattr(end, key)):
                 reject(f"an end of a link takes no `{key}`.", end.place(key))
 
 
@@ -174,7 +176,7 @@ def _read_bias(value: Any) -> Any:
     return value if isinstance(value, Map | list) else None
 
 
-class Layer(Model):
+class Layer(Section):
     """A group of units."""
 
     size: Count

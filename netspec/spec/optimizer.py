@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 from pydantic import PlainValidator
 
-from netspec.formulas.optimizers import OPTIMIZERS, Rule, needs
+from netspec.formulas.optimizers import OPTIMIZERS, needs
 from netspec.spec.fields import (
     Flag,
     Maybe,
-    Model,
     NonNegative,
     Parameterised,
     Positive,
+    Section,
     at_least,
     choice,
     read_choice,
@@ -30,7 +30,7 @@ def _read_period(value: Any) -> int | str:
     return at_least(1)(value)
 
 
-class Schedule(Model):
+class Schedule(Section):
     """A rate that changes in steps."""
 
     every: Annotated[int | str, PlainValidator(_read_period)]
@@ -44,7 +44,7 @@ class Schedule(Model):
         return max(1, round(float(self.every[:-1]) * updates / 100))
 
 
-class Clip(Model):
+class Clip(Section):
     """A bound on the gradient, before the optimiser sees it. Give one key."""
 
     norm: Maybe[Positive] = None
@@ -95,10 +95,6 @@ class Optimizer(Parameterised):
 
     def inapplicable(self) -> dict[str, str]:
         return self.unfit_keys(self.kind)
-
-    @property
-    def rule(self) -> Rule:
-        return OPTIMIZERS[self.kind].variants.get(self.variant, OPTIMIZERS[self.kind].rule)
 
     def check(self) -> None:
         for name, value in self.parameters.items():

@@ -1,6 +1,5 @@
 """The models of stages and tests: what is presented to a network, and what is learned or measured."""
 
-import math
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -11,31 +10,33 @@ from netspec.errors import InputError
 from netspec.formulas.losses import LOSSES
 from netspec.formulas.measures import ERROR, LOSS
 from netspec.formulas.parser import Reference, parse_formula
-from netspec.spec.data import Binding, FromColumn, whole_or_column
+from netspec.spec.data import Binding, FromColumn, Match, Where, whole_or_column
 from netspec.spec.fields import (
     ByName,
     ByWord,
     Count,
     Flag,
     Maybe,
-    Model,
     NonNegative,
     Number,
     OneOrMore,
     Positive,
     Proportion,
-    Whole,
+    Section,
     Word,
     at_least,
     choice,
     number_or_formula,
+    read_word,
     reject,
     word_or,
 )
 from netspec.spec.measure import Measure
 from netspec.spec.optimizer import Optimizer
 from netspec.spec.shorthands import is_single_loss
-from netspec.spec.tree import Map
+from netspec.spec.tree import Map, Text
+from netspec.spec.weights import LearningRule
+from netspec.words import NUMBER
 
 START = "start"
 
@@ -51,7 +52,7 @@ def _read_scale(value: Any) -> float | str:
     return scale
 
 
-class Loss(Model):
+class Loss(Section):
     """How a layer's error is scored. Short form: the kind alone."""
 
     kind: Maybe[Annotated[str, choice("loss", LOSSES)]] = None  # the layer's activation decides
@@ -68,7 +69,12 @@ def _read_losses(value: Any) -> Loss | dict[str, Loss]:
     return Loss.model_validate(value) if single else _LOSS_BY_LAYER.validate_python(value)
 
 
-class Damage(Model):
+def _read_unit(value: Any) -> int | str:
+    is_number = isinstance(value, Text) and not value.quoted and NUMBER.fullmatch(value)
+    return at_least(0)(value) if is_number else read_word(value)
+
+
+class Damage(Section):
     """One kind of damage. In a test, several values are several severities."""
 
     remove: OneOrMore[Proportion] = Field(default_factory=list)
@@ -77,8 +83,8 @@ class Damage(Model):
     """The sd of noise to add to the weights (for a layer, to all that enter it)."""
     scale: OneOrMore[Number] = Field(default_factory=list)
     """A factor on the weights (for a layer, on all that enter it)."""
-    units: OneOrMore[Whole] = Field(default_factory=list)
-    """The numbers, from 0, of a layer's units to remove. The severity is how many they are."""
+    units: OneOrMore[Annotated[int | str, PlainValidator(_read_unit)]] = Field(default_factory=list)
+    """A layer's units to remove, by their numbers from 0 or by their names in a code. The severity is their count."""
 
     def check(self) -> None:
         if not self.severities:
@@ -93,7 +99,44 @@ class Damage(Model):
         return [float(len(set(self.units)))] if self.units else getattr(self, self.kind)
 
 
-class Presentation(Model):
+class QuerySpec(Section):
+    """Questions put to each item's state. The layers downstream of their inputs run once for each."""
+
+    data: Word
+    """The table of queries."""
+    match: Maybe[Match] = None
+    """The column, of both tables, that says which queries go with which item. By default, all go with each."""
+    inputs: ByWord[Binding]
+    """The layers to clamp, each with a binding that gives one vector."""
+    targets: ByWord[Binding] = Field(default_factory=dict)
+    """The layers to score, in the same way."""
+    feedback: Maybe[Word] = None
+    """A column. It multiplies the error that each query sends back to the layers that run once."""
+
+    def check(self) -> None:
+        if not self.inputs:
+            reject("a query needs at least one input.", self.place("inputs"))
+        for binding in (*self.inputs.values(), *self.targets.values()):
+            for key in (key for key in ("layer", "ahead", "during") if getattr(binding, key)):
+                reject(f"a query is the same on every tick, so its bindings take no `{key}`.", binding.place(key))
+
+
+class Phase(Section):
+    """One stretch of an item, for a local rule to compare with others."""
+
+    inputs: ByWord[Binding] = Field(default_factory=dict)
+    """The layers to clamp, besides those under the stage's own `inputs`."""
+    ticks: Maybe[Ticks] = None
+    """How many ticks each event lasts. By default, as the stage says."""
+    reset: Maybe[Flag] = None
+    """If false, the phase goes on from where the one before it ended, and not from `initial`."""
+
+
+Losses = Annotated[Loss | dict[str, Loss], PlainValidator(_read_losses)]
+Bptt = Annotated[int | Literal["full"], word_or(("full",), at_least(0), "a number of ticks")]
+
+
+class Presentation(Section):
     """How a table's items are put to the network. A test takes what it leaves out from the stage it follows."""
 
     data: Word
@@ -102,7 +145,7 @@ class Presentation(Model):
     """The layers to clamp, each with its binding."""
     targets: ByWord[Binding] = Field(default_factory=dict)
     """The layers to score, each with its binding."""
-    loss: Annotated[Loss | dict[str, Loss], PlainValidator(_read_losses)] = Field(default_factory=dict)
+    loss: Losses = Field(default_factory=dict)
     """One loss, or one for each target layer."""
     zero_error_radius: NonNegative = 0.0
     """A unit closer than this to its target has no error."""
@@ -118,6 +161,29 @@ class Presentation(Model):
     """The sd of noise on a layer's net input (or on an input layer), on `layer.net`, `layer.y` or a projection."""
     lesion: ByWord[Damage] = Field(default_factory=dict)
     """Projections or layers, each with its damage. A stage's damage lasts; a test damages a copy."""
+    queries: Maybe[QuerySpec] = None
+    """Questions to put to each item's state, on every tick that is past `grace`."""
+    force: OneOrMore[Word] = Field(default_factory=list)
+    """Target layers whose readers see the target, and send no error back."""
+
+    @property
+    def lesson(self) -> "Stage | None":
+        """Return the stage by which the network learns here, if it does."""
+        return None
+
+    @property
+    def inputs_by_phase(self) -> list[dict[str, Binding]]:
+        """Return what is clamped in each stretch of an item. With no phases, there is one."""
+        return [self.inputs]
+
+    @property
+    def all_inputs(self) -> list[tuple[str, Binding]]:
+        of_queries = self.queries.inputs if self.queries else {}
+        return [pair for inputs in (*self.inputs_by_phase, of_queries) for pair in inputs.items()]
+
+    @property
+    def all_targets(self) -> dict[str, Binding]:
+        return self.targets | self.queries.targets if self.queries else self.targets
 
     def loss_of(self, layer: str) -> Loss | None:
         return self.loss if isinstance(self.loss, Loss) else self.loss.get(layer)
@@ -125,7 +191,7 @@ class Presentation(Model):
     @property
     def scored_layers(self) -> list[str]:
         """Return the layers whose loss is computed."""
-        return list(self.targets)
+        return list(self.all_targets)
 
     @property
     def references(self) -> list[Reference]:
@@ -136,13 +202,17 @@ class Presentation(Model):
 class Stage(Presentation):
     """A stretch of training. Give `updates` or `passes`."""
 
-    targets: ByWord[Binding]
-    """The layers to score, each with its binding."""
-    force: OneOrMore[Word] = Field(default_factory=list)
-    """Target layers whose readers see the target, and send no error back."""
+    inputs: ByWord[Binding] = Field(default_factory=dict)
+    """The layers to clamp, each with its binding."""
+    rule: Maybe[LearningRule] = None
+    """`backpropagation` (the default), `hebb`, `oja`, `contrastive_hebbian`, `generec`, or a formula in `pre`, `post`
+    and `w`.
+    """
+    phases: ByName[Phase] = Field(default_factory=dict)
+    """Stretches that each item goes through in turn. A rule reads their last ticks, as `pre.NAME` and `post.NAME`."""
     penalties: ByWord[Word] = Field(default_factory=dict)
     """Formulas to add to the loss: for a layer, in its variables; for a projection, in `w`."""
-    bptt: Annotated[int | Literal["full"], word_or(("full",), at_least(0), "a number of ticks")] = "full"
+    bptt: Bptt = "full"
     """How many ticks back each tick's error travels. Required if the stage runs a copy."""
     freeze: OneOrMore[Word] = Field(default_factory=list)
     """Projections, or layers for all that enters them, that do not learn in this stage."""
@@ -150,8 +220,8 @@ class Stage(Presentation):
     """How many updates to make."""
     passes: Maybe[Positive] = None
     """How many times to go through the table."""
-    batch: Annotated[int | Literal["all"], word_or(("all",), at_least(1), "a number of items")] = "all"
-    """Items per update."""
+    batch: Annotated[int | Literal["all", "event"], word_or(("all", "event"), at_least(1), "a number of items")] = "all"
+    """Items per update; or `event`, for an update after every event, while state runs on through the item."""
     order: Annotated[Literal["permuted", "ordered", "sampled"], choice("order", ("permuted", "ordered", "sampled"))] = (
         "permuted"
     )
@@ -165,17 +235,77 @@ class Stage(Presentation):
 
     def check(self) -> None:
         self.one_of("updates", "passes")
-        if not self.targets:
-            reject("a stage needs at least one target.", self.place("targets"))
+        if "inputs" not in self.source and not self.phases:
+            reject('"inputs" is missing.')
+        if self.stop_below and not self.has_loss:
+            reject("`stop_below` looks at the loss, and without targets there is none.", self.place("stop_below"))
+        if self.batch == "event":
+            self._check_learning_by_event()
+        first = next(iter(self.phases.values()), None)
+        if first and first.reset not in (None, self.reset):
+            reject("the first phase begins the item. Give this `reset` to the stage itself.", first.place("reset"))
         if not self.reset and not (self.gives("order") and self.gives("batch")):
             reject("under `reset: false` the items are one stream, so write `order` and `batch`.", self.place("reset"))
         for damage in self.lesion.values():
             if len(damage.severities) > 1:
                 reject("a stage's damage lasts, so it has one severity. A test can take several.", damage.place())
 
+    def _check_learning_by_event(self) -> None:
+        if self.phases:
+            reject("a rule compares whole phases, so `batch: event` cannot go with them.", self.place("batch"))
+        for binding in (binding for binding in self.targets.values() if binding.layer and binding.ahead):
+            message = "under `batch: event` the update comes before that later activity does. Use `batch: 1`."
+            reject(message, binding.place("ahead"))
+
+    @property
+    def has_loss(self) -> bool:
+        return bool(self.all_targets or self.penalties)
+
+    @property
+    def lesson(self) -> "Stage":
+        return self
+
+    @property
+    def inputs_by_phase(self) -> list[dict[str, Binding]]:
+        return [self.inputs | phase.inputs for phase in self.phases.values()] or [self.inputs]
+
+
+class Learn(Section):
+    """Makes a test learn, on a copy of the network: each item is measured, and then makes one update."""
+
+    like: Word
+    """The stage that gives every key below that is left out."""
+    where: Where = Field(default_factory=dict)
+    """Columns, each with a value or a list of them. Only these items teach."""
+    restore: Maybe[Word] = None
+    """A column. Whenever it changes, the weights and the optimiser go back to how they began."""
+    optimizer: Optimizer
+    """How weights are updated. Without a `kind`, its keys are laid over the stage's."""
+    rule: Maybe[LearningRule] = None
+    """As for a stage."""
+    phases: ByName[Phase] = Field(default_factory=dict)
+    """As for a stage. They follow the measuring, and read the test's table."""
+    loss: Losses = Field(default_factory=dict)
+    """As for a stage."""
+    zero_error_radius: NonNegative = 0.0
+    """As for a stage."""
+    target_radius: NonNegative = 0.0
+    """As for a stage."""
+    force: OneOrMore[Word] = Field(default_factory=list)
+    """As for a stage. It acts on the update alone."""
+    penalties: ByWord[Word] = Field(default_factory=dict)
+    """As for a stage."""
+    bptt: Bptt = "full"
+    """As for a stage."""
+    freeze: OneOrMore[Word] = Field(default_factory=list)
+    """As for a stage."""
+
+
+LESSON_KEYS = [key for key in Learn.model_fields if key in Stage.model_fields]
+
 
 class Test(Presentation):
-    """Items put to the network without learning. Timing, `reset`, `loss` and radii default to those of the stage it
+    """Items put to the network, to be measured. Timing, `reset`, `loss` and radii default to those of the stage it
     follows.
     """
 
@@ -190,6 +320,8 @@ class Test(Presentation):
     """A condition on the means of this test's measures, such as `correct >= 0.95`. It ends the stage once it holds."""
     repeats: Count = 1
     """How many times to run, each with its own lesions and noise."""
+    learn: Maybe[Learn] = None
+    """Lets the network learn from each item, for repetition, adaptation and implicit learning."""
     measures: ByName[Measure]
     """What to record, by name."""
 
@@ -215,6 +347,22 @@ class Test(Presentation):
             reject("`stop_when` is a comparison, such as `correct >= 0.95`.", self.place("stop_when"))
 
     @property
+    def lesson(self) -> Stage | None:
+        if self.learn is None:
+            return None
+        presented = {
+            key: getattr(self, key) for key in ("data", "inputs", "targets", "queries", "ticks", "grace", "reset")
+        }
+        stage = Stage.model_construct(**presented, **{key: getattr(self.learn, key) for key in LESSON_KEYS}, batch=1)
+        stage._source = Map([*self.source.items(), *self.learn.source.items()], self.learn.place())
+        return stage
+
+    @property
+    def inputs_by_phase(self) -> list[dict[str, Binding]]:
+        phases = self.learn.phases.values() if self.learn else ()
+        return [self.inputs, *(self.inputs | phase.inputs for phase in phases)]
+
+    @property
     def runs_during_training(self) -> bool:
         return bool(self.every or self.updates)
 
@@ -222,15 +370,10 @@ class Test(Presentation):
     def timing_key(self) -> str:
         return "every" if self.every else "updates"
 
-    def next_due(self, update: int) -> float:
-        """Return after how many updates the test next runs, if the stage goes on so long."""
-        listed = min((later for later in self.updates if later > update), default=math.inf)
-        return min(listed, (update // self.every + 1) * self.every) if self.every else listed
-
     @property
     def scored_layers(self) -> list[str]:
         measured = {reference.layer for reference in self.references if reference.lookup == LOSS}
-        return [layer for layer in self.targets if layer in measured or self.reads_error]
+        return [layer for layer in self.all_targets if layer in measured or self.reads_error]
 
     @property
     def references(self) -> list[Reference]:
@@ -256,7 +399,7 @@ class Test(Presentation):
             return self
         inherited = {key: getattr(stage, key) for key in INHERITED if not self.gives(key)}
         losses = {}
-        for layer in self.targets:
+        for layer in self.all_targets:
             own, staged = self.loss_of(layer), stage.loss_of(layer)
             if staged and isinstance(staged.scale, str):  # it weights the stage's own items, and says nothing of these
                 staged = staged.model_copy(update={"scale": 1.0})

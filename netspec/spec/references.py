@@ -3,15 +3,17 @@
 from collections.abc import Iterable, Iterator
 
 from netspec.errors import Fault, unknown
+from netspec.model.network import BIAS, OUTPUT
 from netspec.spec.claims import Claim
 from netspec.spec.formula_references import fault_in_penalty, fault_in_reference
 from netspec.spec.library import library_units
 from netspec.spec.links import links_of
 from netspec.spec.model import Spec
-from netspec.spec.network import BIAS, ends, ports
+from netspec.spec.network import ends, ports
 from netspec.spec.procedure import START, Presentation, Stage, Test
 from netspec.spec.tree import place
-from netspec.spec.unit import OUTPUT, table_of
+from netspec.spec.unit import table_of
+from netspec.words import plural
 
 
 def dangling_references(spec: Spec) -> Iterator[Fault]:
@@ -22,10 +24,11 @@ def dangling_references(spec: Spec) -> Iterator[Fault]:
         for parent in table.parents:
             yield from _among(f'table "{name}"', "table", parent, spec.data)
     for name, code in spec.codes.items():
-        if isinstance(code.words, str) and "." not in code.words:
-            yield Fault(f'code "{name}": give its words as a list, or as table.column.', place(code.words))
-        elif isinstance(code.words, str):
-            yield from _among(f'code "{name}"', "table", code.words.partition(".")[0], spec.data, code.words)
+        if (source := code.table_column) and "." not in source:
+            forms = "its features as a mapping" if code.features else "its words as a list"
+            yield Fault(f'code "{name}": give {forms}, or as table.column.', place(source))
+        elif source:
+            yield from _among(f'code "{name}"', "table", source.partition(".")[0], spec.data, source)
     for name, stage in spec.stages.items():
         if name == START:
             yield Fault(f'a stage cannot be called "{START}", which means before any stage.', place(name))
@@ -95,15 +98,23 @@ def _among(subject: str, kind: str, name: str, known: Iterable[str], written: st
 
 def _presentation(spec: Spec, subject: str, presentation: Presentation) -> Iterator[Fault]:
     yield from _among(subject, "table", presentation.data, spec.data)
-    for layer, binding in (*presentation.inputs.items(), *presentation.targets.items()):
+    if presentation.queries:
+        yield from _among(f"{subject}, queries", "table", presentation.queries.data, spec.data)
+        for layer in (layer for layer in presentation.queries.targets if layer in presentation.targets):
+            yield Fault(f'{subject}: "{layer}" has a target both from the item and from its queries.', place(layer))
+    for layer, binding in (*presentation.all_inputs, *presentation.all_targets.items()):
         yield from _among(subject, "layer", layer, spec.layers)
         if binding.code is not None:
             yield from _among(subject, "code", binding.code, spec.codes)
-    for binding in presentation.inputs.values():
-        for key in (key for key in ("ahead", "only_active") if getattr(binding, key)):
+    for _, binding in presentation.all_inputs:
+        for key in (key for key in ("layer", "ahead", "only_active") if getattr(binding, key)):
             yield Fault(f"{subject}: only a target takes `{key}`.", binding.place(key))
-    for layer in presentation.loss if isinstance(presentation.loss, dict) else ():
-        yield from _among(f"{subject}, loss", "target layer", layer, presentation.targets)
+    yield from _layer_targets(spec, subject, presentation)
+    for layer in presentation.force:
+        yield from _among(f"{subject}, force", "target layer", layer, presentation.targets)
+    if isinstance(presentation.loss, dict):
+        for layer in presentation.loss:
+            yield from _among(f"{subject}, loss", "target layer", layer, presentation.all_targets)
     weighted = _weight_names(spec)
     for name in presentation.noise:
         nets = [f"{layer}.{net}" for layer in spec.layers for net in spec.nets_of(layer)]
@@ -113,13 +124,29 @@ def _presentation(spec: Spec, subject: str, presentation: Presentation) -> Itera
     for name, damage in presentation.lesion.items():
         if damage.kind == "units":
             yield from _among(f"{subject}, lesion", "layer", name, spec.layers)
-            if name in spec.layers and max(damage.units) >= (size := spec.layers[name].size):
-                message = f'the units of "{name}" go from 0 to {size - 1}, so there is no {max(damage.units)}.'
+            highest = max((unit for unit in damage.units if isinstance(unit, int)), default=0)
+            if name in spec.layers and highest >= (size := spec.layers[name].size):
+                message = f'the units of "{name}" go from 0 to {size - 1}, so there is no {highest}.'
                 yield Fault(f"{subject}, lesion: {message}", damage.place("units"))
         elif damage.kind == "remove":
             yield from _among(f"{subject}, lesion", "layer or weighted projection", name, [*spec.layers, *weighted])
         else:
             yield from _weights_at(spec, f"{subject}, lesion", name)
+
+
+def _layer_targets(spec: Spec, subject: str, presentation: Presentation) -> Iterator[Fault]:
+    for layer, binding in presentation.targets.items():
+        if binding.layer is None or layer not in spec.layers:
+            continue
+        if binding.layer not in spec.layers:
+            yield from _among(subject, "layer", binding.layer, spec.layers)
+        elif (sizes := (spec.layers[layer].size, spec.layers[binding.layer].size))[0] != sizes[1]:
+            message = f'"{layer}" has {plural(sizes[0], "unit")}, and its target "{binding.layer}" has {sizes[1]:,}.'
+            yield Fault(f"{subject}: {message}", binding.place("layer"))
+        elif binding.layer == layer and not binding.ahead:
+            yield Fault(f'{subject}: "{layer}" is its own target, and so has no error. Add `ahead`.', binding.place())
+        elif layer in presentation.force:
+            yield Fault(f'{subject}: "{layer}" cannot be forced, as its target is a layer.', binding.place("layer"))
 
 
 def _weights_at(spec: Spec, subject: str, name: str) -> Iterator[Fault]:
@@ -133,8 +160,6 @@ def _weights_at(spec: Spec, subject: str, name: str) -> Iterator[Fault]:
 
 def _stage(spec: Spec, subject: str, stage: Stage) -> Iterator[Fault]:
     yield from _presentation(spec, subject, stage)
-    for layer in stage.force:
-        yield from _among(f"{subject}, force", "target layer", layer, stage.targets)
     for name in stage.freeze:
         yield from _weights_at(spec, f"{subject}, freeze", name)
     for name, text in stage.penalties.items():
@@ -146,6 +171,8 @@ def _stage(spec: Spec, subject: str, stage: Stage) -> Iterator[Fault]:
 
 def _test(spec: Spec, subject: str, test: Test) -> Iterator[Fault]:
     yield from _presentation(spec, subject, test)
+    if test.lesson:
+        yield from _stage(spec, subject, test.lesson)
     if test.after is not None:
         yield from _among(subject, "stage", test.after, [*spec.stages, START])
     if test.runs_during_training and not spec.stages:
@@ -154,6 +181,8 @@ def _test(spec: Spec, subject: str, test: Test) -> Iterator[Fault]:
     for name, measure in test.measures.items():
         if measure.among is not None:
             yield from _among(subject, "table", measure.among, spec.data)
+        if measure.binding and measure.binding.code:
+            yield from _among(subject, "code", measure.binding.code, spec.codes)
         if measure.layer is not None and measure.layer not in spec.layers:
             yield from _among(subject, "layer", measure.layer, spec.layers)
             continue

@@ -53,9 +53,19 @@ def is_single_loss(loss: Map) -> bool:
 
 
 def _expand_procedure(procedure: Map) -> None:
-    for bindings in (procedure.section("inputs"), procedure.section("targets")):
-        for layer, binding in bindings.items():
-            bindings[layer] = _binding(binding)
+    for part in (
+        procedure,
+        procedure.section("queries"),
+        *(phase for _, phase in procedure.section("phases").entries()),
+    ):
+        for bindings in (part.section("inputs"), part.section("targets")):
+            for layer, binding in bindings.items():
+                bindings[layer] = _binding(binding)
+    for _, measure in procedure.section("measures").entries():
+        if "binding" in measure:
+            measure["binding"] = _binding(measure["binding"])
+    if procedure.section("learn"):
+        _expand_procedure(procedure.section("learn"))
     if "loss" in procedure:
         procedure["loss"] = _wrapped(procedure["loss"], "kind")
     if not is_single_loss(losses := procedure.section("loss")):

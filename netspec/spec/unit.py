@@ -10,14 +10,16 @@ from pydantic import Field, PlainValidator
 
 from netspec.errors import InputError, unknown
 from netspec.formulas.parser import FUNCTIONS, PREVIOUS, Formula, parse_formula
+from netspec.formulas.reductions import ACROSS_UNITS
+from netspec.model.network import CONSTANT, OUTPUT, TICK
 from netspec.spec.fields import (
     ByName,
     Maybe,
-    Model,
     Name,
     Number,
     OneOrMore,
     Pair,
+    Section,
     Word,
     choice,
     described,
@@ -29,9 +31,7 @@ from netspec.spec.fields import (
 from netspec.spec.tree import List, Map, Text, place
 from netspec.spec.weights import Weights
 
-OUTPUT, NET, TICK = "y", "net", "tick"
-ACROSS_UNITS = ("sum", "mean", "max", "min", "winner", "softmax")
-CONSTANT = "constant"
+NET = "net"
 
 
 def _read_parameter(value: Any) -> Any:
@@ -66,7 +66,7 @@ def check_formula(formula: Formula, variables: list[str], more_functions: tuple[
     formula.check([*variables, TICK], known, [PREVIOUS])
 
 
-class Unit(Model):
+class Unit(Section):
     """A kind of unit, as equations."""
 
     nets: OneOrMore[Name] = Field(default_factory=list)

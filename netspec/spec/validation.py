@@ -7,10 +7,10 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from netspec.errors import Fault, raise_faults
-from netspec.spec.fields import Model, described
+from netspec.spec.fields import Section, described
 from netspec.spec.tree import List, Map, Node, place
 
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=Section)
 
 _MESSAGES = {
     "greater_than": "must be above {gt:g}, not {input}.",

@@ -1,14 +1,29 @@
 """The models of anything that is learned: how it starts, and the bounds that it stays within."""
 
 import math
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, PlainValidator
 
-from netspec.spec.fields import FilePath, Flag, Maybe, Model, NonNegative, Number, Pair, Proportion, reject
+from netspec.errors import InputError
+from netspec.formulas.local_rules import BACKPROPAGATION, rule_formula, terms_of
+from netspec.spec.fields import FilePath, Flag, Maybe, NonNegative, Number, Pair, Proportion, Section, read_word, reject
 from netspec.spec.tree import Map, Text
 
 
-class Init(Model):
+def _read_rule(value: Any) -> str:
+    if (text := read_word(value)) != BACKPROPAGATION:
+        try:
+            terms_of(rule_formula(text))
+        except InputError as error:
+            reject(error.faults[0].message)
+    return text
+
+
+LearningRule = Annotated[str, PlainValidator(_read_rule)]
+
+
+class Init(Section):
     """How weights start. Give one key."""
 
     range: Maybe[NonNegative] = None
@@ -43,7 +58,7 @@ class Init(Model):
         return self.uniform
 
 
-class Density(Model):
+class Density(Section):
     """A random sparse pattern."""
 
     density: Proportion
@@ -52,7 +67,7 @@ class Density(Model):
     """True draws the pattern regardless of the weights that `init` gives, and sets the others to 0."""
 
 
-class Weights(Model):
+class Weights(Section):
     """The settings of a bias, which a projection and a learned parameter have too."""
 
     init: Init = Field(default_factory=lambda: Init.model_validate(Map([("range", Text("0.1"))])))
@@ -65,6 +80,8 @@ class Weights(Model):
     """Multiplies the optimiser's rate."""
     weight_decay: Maybe[Proportion] = None
     """Replaces the optimiser's decay."""
+    rule: Maybe[LearningRule] = None
+    """Replaces the stage's learning rule."""
 
     @property
     def sign_bounds(self) -> tuple[float, float]:

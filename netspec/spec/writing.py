@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 from netspec.inference.expectations import Expectation
-from netspec.spec.fields import Model, Parameterised
+from netspec.spec.fields import Parameterised, Section
 from netspec.spec.network import Activation
 from netspec.spec.tree import Text
 
@@ -22,7 +22,7 @@ def written(value: Any, file_name: Callable[[Path], str] = str) -> Any:
     match value:
         case Expectation():
             return value.text
-        case Model():
+        case Section():
             skipped = value.inapplicable()
             fields = {field.alias or name: getattr(value, name) for name, field in type(value).model_fields.items()}
             if isinstance(value, Parameterised):

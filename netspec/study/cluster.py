@@ -117,7 +117,8 @@ def _work(study: _Study, inbox_name: str, number: int, job: Job) -> None:
         families = []
         for family, checkpoints in zip(job.families, states, strict=True):
             left = tuple(condition for condition in family.conditions if condition.name in checkpoints)
-            families += [replace(family, conditions=left)] * bool(left)
+            if left:
+                families.append(replace(family, conditions=left))
             for condition in left:
                 if checkpoints[condition.name]:
                     copy.put(copy.network_file(condition, family.seed, CHECKPOINT), checkpoints[condition.name])

@@ -58,7 +58,7 @@ class Request:
         settings = {}
         for path, values in self.vary.items():
             overrides = [located_overrides({path: value})[0] for value in values]
-            settings[str(path)] = {as_text(override[1]): override for override in overrides}
+            settings[str(path)] = {node_as_text(override[1]): override for override in overrides}
             if not overrides or len(settings[path]) < len(overrides):
                 raise InputError(f'vary "{path}" over values that differ from each other.', place(path))
         return settings
@@ -84,10 +84,10 @@ class Request:
         return list(found.values())
 
 
-def as_text(value: Node) -> str:
+def node_as_text(value: Node) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {as_text(inner)}" for key, inner in value.items()) + "}"
-    return f"[{', '.join(map(as_text, value))}]" if isinstance(value, list) else str(value)
+        return "{" + ", ".join(f"{key}: {node_as_text(inner)}" for key, inner in value.items()) + "}"
+    return f"[{', '.join(map(node_as_text, value))}]" if isinstance(value, list) else str(value)
 
 
 def check_distinct(conditions: Sequence[Labelled], documents: Sequence[dict[str, Any]], remarks: Remarks) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from netspec.analysis.series import RESERVED
-from netspec.data.store import Store
+from netspec.data.cache import Cache
 from netspec.errors import Fault, InputError, Position, Remarks, listing, raise_faults
 from netspec.files import read_bytes
 from netspec.graph.resolved import resolved_document
@@ -20,7 +20,7 @@ from netspec.spec.tree import Map, Node, clone, is_null, place, places_in
 from netspec.spec.variants import apply_variant
 from netspec.spec.writing import as_yaml, differences, written
 from netspec.study.checksums import digest_of
-from netspec.study.conditions import Request, as_text, check_distinct
+from netspec.study.conditions import Request, check_distinct, node_as_text
 from netspec.study.folder import FORMAT, SPEC_FILE, Condition, Manifest
 from netspec.study.provenance import Labelled
 from netspec.training.checking import reviewed_plan
@@ -49,7 +49,7 @@ def model_as_written(origin: Origin) -> str:
     assert isinstance(document, Map)
     apply_variant(document, origin.variant)
     defaults = [document.section("defaults").section(key) for key in ("layer", "projection", "stage")]
-    return digest_of("\n".join(map(as_text, [*map(document.section, MODEL_SECTIONS), *defaults])).encode())[:16]
+    return digest_of("\n".join(map(node_as_text, [*map(document.section, MODEL_SECTIONS), *defaults])).encode())[:16]
 
 
 @dataclass
@@ -63,7 +63,7 @@ class Design:
     documents: list[dict[str, Any]] = field(default_factory=list)
     inputs: dict[Path, str] = field(default_factory=dict)  # each data file, with its name in the run folder
     contents: dict[str, bytes] = field(default_factory=dict)  # by that name
-    store: Store = field(default_factory=Store)
+    cache: Cache = field(default_factory=Cache)
     labels: dict[str, None] = field(default_factory=dict)
     remarks: Remarks = field(default_factory=Remarks)
 
@@ -91,12 +91,11 @@ class Design:
         return design
 
     def add(self, labelled: Labelled, spec: Spec, as_written: str, may_share: bool = False) -> None:
-        plan = reviewed_plan(spec, self.seed, self.store)
+        plan = reviewed_plan(spec, self.seed, self.cache)
         self.remarks.add(plan.remarks)
         for test in plan.tests:
-            self.labels |= dict.fromkeys(
-                label for labels, _ in test.labels.values() for label in labels if label != "item"
-            )
+            labels = (label for series in test.empty_series.values() for label in series.all_labels)
+            self.labels |= dict.fromkeys(label for label in labels if label != "item")
             self.labels |= dict.fromkeys(["severity"] if test.test.lesion else [])
         if clash := labelled.varied.keys() & {*self.labels, *RESERVED}:
             raise InputError(
@@ -125,7 +124,7 @@ class Design:
         if (stage := next(iter(plan.stages.values()), None)) is None:
             return ""
         connections = initial_connections(plan.network, plan.seed, self.engine.dtype)
-        connections = entering_stage(plan.network, connections, stage.name, stage.stage, plan.seed)
+        connections = entering_stage(plan.network, plan.materials, connections, stage.name)
         return fingerprint(plan, stage, connections)[:16]
 
     def _copy(self, path: Path) -> str:

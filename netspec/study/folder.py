@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 
 from netspec.arrays import Array
-from netspec.data.store import Store
+from netspec.data.cache import Cache
 from netspec.data.weight_files import read_tensors, tensor_bytes
 from netspec.errors import InputError, shown
 from netspec.files import read_bytes, replacing, user_path, write_bytes
@@ -31,7 +31,7 @@ from netspec.training.record import Record
 FORMAT = 2
 MANIFEST_FILE, SPEC_FILE, REPORT_FILE, FIGURE_LIST = "run.json", "spec.yaml", "report.html", "figures/index.txt"
 TABLE_FILES = ("measures.csv", "training.csv", "claims.csv", "networks.csv")
-RESULTS, CHECKPOINT, WEIGHTS = "results.safetensors", "checkpoint.safetensors", "weights.safetensors"
+RESULTS, CHECKPOINT, WEIGHTS_FILE = "results.safetensors", "checkpoint.safetensors", "weights.safetensors"
 LOCK_FILE = ".netspec-lock"
 
 
@@ -53,7 +53,7 @@ class Condition:
     @property
     def weight_files(self) -> list[str]:
         """Return the names of those that a network has, if it does not diverge."""
-        return [*(f"after-{stage}.safetensors" for stage in self.stages[:-1]), WEIGHTS]
+        return [*(f"after-{stage}.safetensors" for stage in self.stages[:-1]), WEIGHTS_FILE]
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class RunFolder:
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = user_path(path)
         self.checksums = Checksums(self.path)
-        self.store = Store(before_making=self.check_inputs)
+        self.cache = Cache(before_making=self.check_inputs)
         self._checked_spec = ""  # its hash
         self._resolved = lru_cache(maxsize=64)(lambda name: resolve(replace(self._origin, variant=name)))
 
@@ -225,7 +225,7 @@ class RunFolder:
         return Record.read(path) if path.exists() else Record()
 
     def weights(self, condition: Condition, seed: int, after: str | None = None) -> dict[str, Array]:
-        name = self.network_file(condition, seed, WEIGHTS if after is None else f"after-{after}.safetensors")
+        name = self.network_file(condition, seed, WEIGHTS_FILE if after is None else f"after-{after}.safetensors")
         weights = read_tensors(self.path / name)
         self._check_network_file(name)
         return dict(sorted(weights.items()))
@@ -237,7 +237,7 @@ class RunFolder:
         """The results go last, as they mark the network as finished."""
         files = {f"after-{stage}.safetensors": weights for stage, weights in record.weights.items()}
         if record.divergence is None:
-            files[WEIGHTS] = files.pop(list(files)[-1])
+            files[WEIGHTS_FILE] = files.pop(list(files)[-1])
         files.pop(f"after-{START}.safetensors", None)  # the seed gives them again
         for name, weights in files.items():
             self.put(self.network_file(condition, seed, name), tensor_bytes(weights))

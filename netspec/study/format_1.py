@@ -68,7 +68,7 @@ def can_continue(folder: RunFolder, design: Design, manifest: Manifest) -> bool:
     if facts(old) != facts(manifest):
         return False
     for condition, document in zip(design.conditions, design.documents, strict=True):
-        plan = Plan(folder.spec(conditions[condition.name]), design.seed, folder.store)
+        plan = Plan(folder.spec(conditions[condition.name]), design.seed, folder.cache)
         stored = resolved_document(plan.spec, plan.network, lambda path: path.relative_to(folder.path).as_posix())
         reads_as_then = json.dumps(stored) == json.dumps(document)
         if not reads_as_then and not (_without_legacy_keys(stored) == json.dumps(document) and _reads_alike(plan)):

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Collection
 
 from netspec.analysis.judging import ClaimSummary
-from netspec.analysis.observing import Source
+from netspec.analysis.observing import NetworkMeasures
 from netspec.analysis.series import Series
 from netspec.data.materials import Materials
-from netspec.data.order import Order
 from netspec.inference.verdicts import Verdict
 from netspec.report.summary import ConditionSummary, Summary
 from netspec.spec.procedure import START
 from netspec.study.folder import Condition, RunFolder
 from netspec.study.tables import Block, claim_blocks, network_blocks
+from netspec.training.plan import Plan
 from netspec.training.record import Record
 
-ALL = "all"  # in place of a variant or a seed
+EVERY = "all"  # in place of a variant or a seed
 
 
 def gather(
@@ -45,8 +45,8 @@ class _Setting:
         ]
         self.by_variant: dict[str, ClaimSummary] = {}
         for summary in self.summaries:
-            for name in [name for name, claim in summary.claims.items() if claim.claim.by == "variant"]:
-                self.by_variant.setdefault(name, summary.claims.pop(name)).variant = ALL
+            for name in [name for name, claim in summary.claims.items() if claim.claim.compares_variants]:
+                self.by_variant.setdefault(name, summary.claims.pop(name)).variant = EVERY
 
     def gather(self, seeds: Collection[int] | None, into: Summary) -> None:
         finished = [set(self.folder.finished_seeds(condition)) for condition in self.conditions]
@@ -59,13 +59,13 @@ class _Setting:
         within_variants = (claim for summary in self.summaries for claim in summary.claims.values())
         for claim in (*within_variants, *self.by_variant.values()):
             if claim.networks > 1:
-                self._emit_claim(claim, ALL, claim.verdict)
+                self._emit_claim(claim, EVERY, claim.verdict)
         into.conditions += [summary for summary in self.summaries if summary.seeds]
         into.comparisons += [(self.conditions[0].varied, claim) for claim in self.by_variant.values() if claim.networks]
 
-    def _network(self, number: int, seed: int) -> Source | None:
+    def _network(self, number: int, seed: int) -> NetworkMeasures | None:
         condition, summary = self.conditions[number], self.summaries[number]
-        record, materials = self.folder.results(condition, seed), Materials(summary.spec, seed, self.folder.store)
+        record, materials = self.folder.results(condition, seed), Materials(summary.spec, seed, self.folder.cache)
         measures = record.whole_series() if record.divergence else _carried_forward(record, materials)
         if self.emit:
             # Format 1 listed only what had been measured, and its tables stay as they were.
@@ -75,7 +75,7 @@ class _Setting:
             for table, block in network_blocks(condition, seed, [START, *summary.spec.stages], record, listed):
                 self.emit(table, block)
         summary.add(seed, record, measures)
-        source = None if record.divergence else Source(condition.variant, materials, measures)
+        source = None if record.divergence else NetworkMeasures(condition.variant, materials, measures)
         for claim in summary.claims.values():
             self._emit_claim(claim, seed, claim.add({condition.variant: source}))
         return source
@@ -92,7 +92,7 @@ def _carried_forward(record: Record, materials: Materials) -> dict[tuple[str, st
     for number, (name, stage) in enumerate(spec.stages.items(), 1):
         if stage.stop_below is None and not any(test.stop_when for test in spec.tests.values()):
             continue
-        planned = stage.updates or Order(name, stage, materials.table(stage.data), materials.seed).updates
+        planned = stage.updates or Plan(spec, materials.seed, materials.cache).updates_in(name)
         if len(record.whole_losses()[name]) < planned:
             for (test, measure), series in measures.items():
                 measures[test, measure] = series.carried_forward(number, spec.tests[test].schedule(planned))

@@ -27,7 +27,7 @@ class Job:
     """Families that are trained side by side: one on a core, and many on a GPU."""
 
     families: tuple[Family, ...]
-    neighbours: int = 1  # how many processes share the machine, this one included
+    process_count: int = 1  # how many processes share the machine, this one included
     threads: int = 1
 
     @property
@@ -66,9 +66,9 @@ def local_jobs(folder: RunFolder, seeds: Sequence[int], processes: int) -> list[
     """Return jobs that share this machine. Cores that they leave idle help them, as threads. 0 is the default."""
     processes = processes or _default_processes(folder, len(seeds) * len(folder.manifest.conditions))
     jobs = jobs_left(folder, seeds, processes)
-    neighbours = max(1, min(processes, len(jobs)))
+    process_count = max(1, min(processes, len(jobs)))
     usable = cores() if folder.engine.traits.is_gpu else min(processes, cores())
-    return [replace(job, neighbours=neighbours, threads=max(1, usable // neighbours)) for job in jobs]
+    return [replace(job, process_count=process_count, threads=max(1, usable // process_count)) for job in jobs]
 
 
 def _families_left(folder: RunFolder, seeds: Sequence[int], places: int) -> list[Family]:

@@ -37,7 +37,7 @@ class Tenant:
 
 
 @contextlib.contextmanager
-def holding(path: Path, tenant: Tenant, overwrite: bool) -> Iterator[RunFolder]:
+def claim_folder(path: Path, tenant: Tenant, overwrite: bool) -> Iterator[RunFolder]:
     """Make this the folder of a study, or find that it is already, and keep other runs out meanwhile."""
     _what_to_remove(RunFolder(path), tenant, overwrite)  # a refusal leaves no trace, not even a lock
     try:

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from netspec.errors import shown
-from netspec.report.specimen import Specimen
+from netspec.report.example import ExampleNetwork
 from netspec.report.summary import Summary
 from netspec.study.folder import FIGURE_LIST, REPORT_FILE, RunFolder
 from netspec.study.trained import TrainedNetwork
@@ -27,7 +27,7 @@ def remove_report(folder: RunFolder, warns: bool = False) -> None:
 def write_report(folder: RunFolder, summary: Summary) -> None:
     from netspec.report.page import draw_report  # matplotlib takes half a second to import
 
-    page, figures = draw_report(summary, _specimen(folder, summary))
+    page, figures = draw_report(summary, _example_network(folder, summary))
     remove_report(folder)
     files = {f"figures/{name}": content for name, content in figures.items()}
     files |= {FIGURE_LIST: "".join(f"{name}\n" for name in figures).encode(), REPORT_FILE: page.encode()}
@@ -36,7 +36,7 @@ def write_report(folder: RunFolder, summary: Summary) -> None:
             path.write_bytes(content)
 
 
-def _specimen(folder: RunFolder, summary: Summary) -> Specimen | None:
+def _example_network(folder: RunFolder, summary: Summary) -> ExampleNetwork | None:
     """Take the first network that did not diverge."""
     conditions = {condition.title: condition for condition in folder.manifest.conditions}
     for summarised in summary.conditions:
@@ -48,7 +48,7 @@ def _specimen(folder: RunFolder, summary: Summary) -> Specimen | None:
                 one for (test, name), one in series.items() if spec.tests[test].measures[name].kind == "activation"
             ]
             table, activations = network.first_items(_TICKS_SHOWN) if spec.stages or spec.tests else ("", {})
-            return Specimen(
-                summarised, Plan(spec, seed, folder.store), dict(network.weights), table, dict(activations), patterns
+            return ExampleNetwork(
+                summarised, Plan(spec, seed, folder.cache), dict(network.weights), table, dict(activations), patterns
             )
     return None

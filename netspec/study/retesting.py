@@ -8,6 +8,7 @@ from typing import Any
 from netspec.data.computed import parameter_columns
 from netspec.data.fixed_weights import fixed_weights
 from netspec.data.materials import Materials
+from netspec.digests import digest
 from netspec.errors import Fault, InputError, Position, Remarks, raise_faults, shown
 from netspec.files import read_bytes
 from netspec.graph.network import Network
@@ -120,13 +121,13 @@ def _without_tests_along_the_way(spec: Spec, remarks: Remarks) -> Spec:
 
 def _check_same_training(old: Spec, new: Spec, seed: int, saved: RunFolder) -> None:
     """A new word in a localist code would shift the others' units, and the saved weights would then mean nothing."""
-    if len({_given_by_tables(Materials(spec, seed, saved.store)) for spec in (old, new)}) > 1:
+    if len({_given_by_tables(Materials(spec, seed, saved.cache)) for spec in (old, new)}) > 1:
         raise InputError(
             f'these tables, codes or tests change the parameters or fixed weights of "{shown(saved.path)}". '
             "Give the new ones other names.",
             new.place("data"),
         )
-    before, after = (Plan(spec.model_copy(update={"tests": {}}), seed, saved.store) for spec in (old, new))
+    before, after = (Plan(spec.model_copy(update={"tests": {}}), seed, saved.cache) for spec in (old, new))
     connections = initial_connections(before.network, seed, "float32")
     for name in before.stages:
         if len({fingerprint(plan, plan.stages[name], connections) for plan in (before, after)}) > 1:
@@ -152,13 +153,11 @@ def retest_networks(saved: RunFolder, folder: RunFolder) -> None:
     by_name = {condition.name: condition for condition in folder.manifest.conditions}
     for old, new in ((condition, by_name[condition.name]) for condition in saved.manifest.conditions):
         for seed in (seed for seed in saved.finished_seeds(old) if not folder.is_finished(new, seed)):
-            record, plan = saved.results(old, seed), Plan(folder.spec(new), seed, folder.store)
+            record, plan = saved.results(old, seed), Plan(folder.spec(new), seed, folder.cache)
             finished = plan.stage_names[: 1 + len(record.losses) - bool(record.divergence)]
             states = {stage: TrainedNetwork(saved, old, seed, stage).connections for stage in finished}
             folder.save_results(new, seed, alone(tested_again(plan, folder.engine, record, states)))
 
 
-def _given_by_tables(materials: Materials) -> bytes:
-    arrays = list(parameter_columns(materials).values())
-    arrays += [part for one in fixed_weights(materials).values() for part in (one.indptr, one.indices, one.data)]
-    return b"".join(array.tobytes() for array in arrays)
+def _given_by_tables(materials: Materials) -> str:
+    return digest((parameter_columns(materials), fixed_weights(materials)))

@@ -9,7 +9,7 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from netspec.data.store import Store
+from netspec.data.cache import Cache
 from netspec.errors import DivergenceError, InputError, Position, shown
 from netspec.files import user_path
 from netspec.report.summary import Summary
@@ -22,7 +22,7 @@ from netspec.study.folder import SPEC_FILE, Manifest, RunFolder
 from netspec.study.gathering import gather
 from netspec.study.jobs import jobs_left, local_jobs
 from netspec.study.local import run_here, run_on_cores
-from netspec.study.ownership import Tenant, check_room, holding, writing
+from netspec.study.ownership import Tenant, check_room, claim_folder, writing
 from netspec.study.progress import Progress
 from netspec.study.provenance import with_seeds
 from netspec.study.reporting import remove_report, write_report
@@ -36,7 +36,7 @@ _ANOTHER_STUDY = "another study (the spec, its data, the variants or the precisi
 
 
 @dataclass(frozen=True)
-class Output:
+class Destination:
     folder: str | PathLike[str] | None  # None for the default
     report: bool
     overwrite: bool
@@ -45,7 +45,9 @@ class Output:
         return user_path(default if self.folder is None else self.folder, Position("--out"))
 
 
-def run_study(design: Design, seeds: Sequence[int], output: Output, workers: int | str | None, progress: bool) -> Study:
+def run_study(
+    design: Design, seeds: Sequence[int], output: Destination, workers: int | str | None, progress: bool
+) -> Study:
     """`workers` is a number of processes, the address of a Dask scheduler, or None for all the cores."""
     manifest, files = design.described()
     path = output.path(Path("runs", f"{manifest.name}-{manifest.identity[:8]}"))
@@ -62,7 +64,7 @@ def run_study(design: Design, seeds: Sequence[int], output: Output, workers: int
     return study
 
 
-def retest_study(saved: RunFolder, source: Source | None, backend: str | None, output: Output) -> Study:
+def retest_study(saved: RunFolder, source: Source | None, backend: str | None, output: Destination) -> Study:
     seeds = finished_study(saved).seeds
     saved.check_inputs()
     engine = Engine.chosen(backend or saved.manifest.backend, saved.manifest.dtype)
@@ -115,10 +117,10 @@ def _fill(
     overwrite: bool,
     make_networks: Callable[[RunFolder], None],
 ) -> tuple[RunFolder, Summary]:
-    design.store = Store()  # networks are made from the folder's own copies, so what was read of the originals can go
+    design.cache = Cache()  # networks are made from the folder's own copies, so what was read of the originals can go
     for warning in design.remarks.warnings:
         log.warning("%s", warning)
-    with holding(path, tenant, overwrite) as folder:
+    with claim_folder(path, tenant, overwrite) as folder:
         begun, now = (one.tested_with or one.versions for one in (folder.manifest, tenant.manifest))
         if others := sorted(map(" ".join, begun.items() - now.items())):
             log.warning(
@@ -146,12 +148,12 @@ def _train(folder: RunFolder, seeds: Sequence[int], workers: int | str | None, p
         cluster = stack.enter_context(Cluster(workers)) if isinstance(workers, str) else None
         jobs = jobs_left(folder, seeds, cluster.threads()) if cluster else local_jobs(folder, seeds, int(workers or 0))
         networks = sum(job.networks for job in jobs)
-        title = f"Training {folder.manifest.name}" + f" ({networks:,} networks)" * (networks > 1)
+        title = f"Training {folder.manifest.name}" + (f" ({networks:,} networks)" if networks > 1 else "")
         display = stack.enter_context(Progress(title, sum(job.updates for job in jobs), progress))
         if cluster:
             cluster.run(folder, jobs, display.show)
-        elif jobs and jobs[0].neighbours > 1:
-            run_on_cores(folder, jobs, jobs[0].neighbours, display.show)
+        elif jobs and jobs[0].process_count > 1:
+            run_on_cores(folder, jobs, jobs[0].process_count, display.show)
         else:
             run_here(folder, jobs, display.show)
 

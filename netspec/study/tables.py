@@ -16,7 +16,7 @@ from netspec.analysis.judging import ClaimSummary
 from netspec.analysis.series import BLANK, Series
 from netspec.arrays import Array
 from netspec.inference.statistics import Outcome
-from netspec.inference.verdicts import ITEMS, Verdict
+from netspec.inference.verdicts import OVER_NETWORKS, Verdict
 from netspec.study.checksums import digest_of
 from netspec.study.folder import Condition, Manifest
 from netspec.training.record import Record
@@ -84,7 +84,7 @@ def network_blocks(
             }
             yield (
                 "measures",
-                {**some.columns, **{label: some.label(label) for label in some.labels}, **names, **network},
+                {**some.columns, **{label: some.label(label) for label in some.all_labels}, **names, **network},
             )
     for stage, losses in record.whole_losses().items():
         for start in range(0, len(losses), _ROWS_AT_ONCE):
@@ -113,8 +113,11 @@ def claim_blocks(claim: ClaimSummary, seed: int | str, verdict: Verdict, varied:
         comparisons = max(test.outcome.comparisons for test in finding.tests.values())
         both: dict[str, Any] = {}
         if len(finding.tests) > 1:
-            both = {f"{over}_verdict": test.verdict for over, test in finding.tests.items()}
-            both |= _statistics(finding.tests[ITEMS].outcome, "items_")
+            both = {
+                "networks_verdict": finding.tests[OVER_NETWORKS].verdict,
+                "items_verdict": finding.tests[finding.units].verdict,
+            }
+            both |= _statistics(finding.tests[finding.units].outcome, "items_")
         yield {**common, **row, **_statistics(first), "comparisons": comparisons, **both}
 
 

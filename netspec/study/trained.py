@@ -9,18 +9,21 @@ import networkx as nx
 from netspec.arrays import Array
 from netspec.data.items import present
 from netspec.data.materials import Materials
+from netspec.data.phases import presentations_by_phase
 from netspec.errors import InputError, Position, listing, unknown
 from netspec.graph.network import Network
 from netspec.graph.scope import widest_scope
-from netspec.program.forward import Connections
+from netspec.model.network import Connections
+from netspec.model.procedure import Procedure
 from netspec.spec.data import TableSpec
 from netspec.spec.model import Spec
 from netspec.spec.procedure import START, Presentation
 from netspec.spec.tree import composed_tree, from_python
 from netspec.spec.validation import validate
 from netspec.study.folder import Condition, RunFolder
+from netspec.training.activations import activations
+from netspec.training.building import network_model
 from netspec.training.engine import Engine
-from netspec.training.probe import activations
 from netspec.training.weights import entering_stage, initial_connections
 from netspec.training.work import alone
 
@@ -80,12 +83,13 @@ class TrainedNetwork:
         if any(link.weights.init.file for link in self._network.weighted.values()):
             self._folder.check_inputs()
         connections = initial_connections(self._network, self.seed, self._engine.dtype)
+        materials = Materials(self.spec, self.seed, self._folder.cache)
         for name in self._stages[1 : self._stages.index(self.after) + 1]:
-            connections = entering_stage(self._network, connections, name, self.spec.stages[name], self.seed)
+            connections = entering_stage(self._network, materials, connections, name)
         if self.after == START != self._stages[-1]:
             return connections
         saved = self._folder.weights(self._condition, self.seed, None if self.after == self._stages[-1] else self.after)
-        return Connections(saved, connections.present)
+        return Connections(saved, connections.masks)
 
     @property
     def weights(self) -> Matrices:
@@ -98,35 +102,37 @@ class TrainedNetwork:
         Give the item's cells by column or, if the inputs read one column, that cell alone. It is presented `like` a
         stage or a test; by default, like the stage that the network has just been through.
         """
-        model = self._model(like)
+        presentation = self._presentation(like)
         if item is not None:
-            read = {name for binding in model.inputs.values() for name in binding.column_names}
+            read = {name for binding in presentation.inputs_by_phase[0].values() for name in binding.column_names}
             if len(read) != 1:
                 raise InputError(f"the inputs read the columns {listing(sorted(read))}. Give each by its name.")
             columns[read.pop()] = item
         table = validate(TableSpec, composed_tree(from_python({"rows": [columns]}, Position("present()"))))
         spec = self.spec.model_copy(update={"data": self.spec.data | {_PRESENTED: table}})
-        return self._run(spec, model.model_copy(update={"data": _PRESENTED}), most_ticks=0)
+        return self._run(spec, presentation.model_copy(update={"data": _PRESENTED}), most_ticks=0)
 
     def first_items(self, most_ticks: int) -> tuple[str, Matrices]:
         """Return a table's name, and the activations on its first items."""
-        model = self._model(None)
-        return model.data, self._run(self.spec, model, most_ticks)
+        presentation = self._presentation(None)
+        return presentation.data, self._run(self.spec, presentation, most_ticks)
 
-    def _model(self, like: str | None) -> Presentation:
+    def _presentation(self, like: str | None) -> Presentation:
         tests = {name: next(reversed(self.spec.occasions(test).values())) for name, test in self.spec.tests.items()}
-        models: dict[str, Presentation] = {**self.spec.stages, **tests}
-        name = like or (self.after if self.after != START else next(iter(models), ""))
-        if name not in models:
-            raise InputError(unknown("stage or test", name, models))
-        return models[name] if like else self.spec.stages.get(name, models[name])
+        presentations: dict[str, Presentation] = {**self.spec.stages, **tests}
+        name = like or (self.after if self.after != START else next(iter(presentations), ""))
+        if name not in presentations:
+            raise InputError(unknown("stage or test", name, presentations))
+        return presentations[name] if like else self.spec.stages.get(name, presentations[name])
 
-    def _run(self, spec: Spec, model: Presentation, most_ticks: int) -> Matrices:
-        model = model.model_copy(update={"targets": {}, "grace": 0, "measures": {}})
-        items = present(Materials(spec, self.seed, self._folder.store), model)
-        scope = widest_scope(self._network, model, items.released())
+    def _run(self, spec: Spec, presentation: Presentation, most_ticks: int) -> Matrices:
+        first, materials = presentations_by_phase(presentation)[0], Materials(spec, self.seed, self._folder.cache)
+        shown = Presentation.model_construct(data=first.data, inputs=first.inputs, ticks=first.ticks, reset=first.reset)
+        items = present(materials, shown)
+        network = network_model(widest_scope(self._network, shown, items.released()), shown, materials)
         count = max(1, int((items.first_moment[1:] <= most_ticks).sum()))
-        by_layer = alone(activations(model, scope, items, range(count), self.connections, self._engine))[1]
+        procedure = Procedure(network, items, reset=shown.reset)
+        by_layer = alone(activations(procedure, range(count), self.connections, self._engine))[1]
         return Matrices({str(name): by_layer[name] for name in spec.layers if name in by_layer})
 
     def __repr__(self) -> str:

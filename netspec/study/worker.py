@@ -64,11 +64,11 @@ def do_job(folder: RunFolder, job: Job, on_progress: Callable[[int], None]) -> N
 def _at_once(folder: RunFolder, engine: Engine, job: Job) -> int:
     """The last family is the one judged, after the first has made the tables that all networks share."""
     first, last = (
-        partial(Plan, folder.spec(family.conditions[0]), family.seed, folder.store)
+        partial(Plan, folder.spec(family.conditions[0]), family.seed, folder.cache)
         for family in (job.families[0], job.families[-1])
     )
     first()
-    return networks_that_fit(last, engine, job.neighbours)
+    return networks_that_fit(last, engine, job.process_count)
 
 
 def _in_groups(
@@ -90,20 +90,20 @@ def _in_groups(
 
 
 def _train(
-    folder: RunFolder, engine: Engine, family: Family, company: int, report: Callable[[tuple[int, str], int], None]
+    folder: RunFolder, engine: Engine, family: Family, group_size: int, report: Callable[[tuple[int, str], int], None]
 ) -> Work[None]:
     shared: dict[str, Trained] | None = {} if len(family.conditions) > 1 else None
     for condition in family.conditions:
         if folder.is_finished(condition, family.seed):
             continue
         course = Course(
-            Plan(folder.spec(condition), family.seed, folder.store),
+            Plan(folder.spec(condition), family.seed, folder.cache),
             engine,
             folder.checkpoint(condition, family.seed),
             shared,
             partial(report, (family.seed, condition.name)),
             partial(folder.save_checkpoint, condition, family.seed),
-            company,
+            group_size,
         )
         folder.save_results(condition, family.seed, (yield from course.run()))
         if shared is not None:

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from netspec.data.cache import Cache
 from netspec.data.lens_patterns import LensTimes
 from netspec.data.materials import Materials
-from netspec.data.store import Store
 from netspec.errors import Position, raise_faults
 from netspec.spec.loading import resolve
 from netspec.spec.migration import PROVENANCE
@@ -17,16 +17,16 @@ from netspec.training.plan import Plan
 from netspec.training.review import review
 
 
-def checked_plan(spec: Spec, seed: int, store: Store | None = None) -> Plan:
-    plan = reviewed_plan(spec, seed, store)
+def checked_plan(spec: Spec, seed: int, cache: Cache | None = None) -> Plan:
+    plan = reviewed_plan(spec, seed, cache)
     raise_faults(plan.remarks.objections)
     return plan
 
 
-def reviewed_plan(spec: Spec, seed: int, store: Store | None = None) -> Plan:
+def reviewed_plan(spec: Spec, seed: int, cache: Cache | None = None) -> Plan:
     """Return a plan whose `remarks` are complete. It raises only what would stop the work itself."""
-    store = store or Store()
-    plan = Plan(_with_times_from_files(spec, Materials(spec, seed, store)), seed, store)
+    cache = cache or Cache()
+    plan = Plan(_with_times_from_files(spec, Materials(spec, seed, cache)), seed, cache)
     document = spec.origin.document
     # A run folder's spec has only the variants that were run, and its claims may name others.
     check_claims(plan, None if PROVENANCE in document else [BASE, *declared_variants(document)])

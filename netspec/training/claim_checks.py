@@ -1,14 +1,17 @@
 """Faults in a spec's claims, found before any time is spent on training."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 
-from netspec.analysis.observing import REPEATED_LABELS, Selection, Source, own_label
-from netspec.analysis.series import Series, label_name
+from netspec.analysis.observing import REPEATED_LABELS, NetworkMeasures, Selection, own_label
+from netspec.analysis.readings import layout
+from netspec.analysis.series import BLANK, RESPONSE_COLUMN, WORD_COLUMN, Series, label_name
+from netspec.arrays import distinct_rows, numbered
 from netspec.data.derived import unknown_values
 from netspec.data.materials import Materials
 from netspec.errors import Fault, InputError, unknown
+from netspec.inference.expectations import CROSSING, Expectation
 from netspec.inference.observations import Observations
 from netspec.spec.claims import Claim
 from netspec.spec.tree import place
@@ -19,13 +22,15 @@ def check_claims(plan: Plan, variants: Sequence[str] | None) -> None:
     """Refuse a claim that its materials could never decide. `variants` are all that could be run, if that is known."""
     for name, claim in plan.spec.claims.items():
         for written, (test, measure) in zip(claim.of, claim.measures, strict=True):
-            if not _has_one_value_per_item(plan, test, measure):
+            if not _has_one_value_per_item(plan, claim, test, measure):
                 raise InputError(
                     f'claim "{name}" needs one value per item, and "{written}" gives several. Give that measure '
-                    "`at: last`, `at: mean` or a window; for a whole layer, use `kind: mean`.",
+                    "`at: last`, `at: mean` or a window; for a whole layer, use `kind: mean`. Or have the claim name "
+                    "the `event`, `tick` or `word`.",
                     place(written),
                 )
-        source = Source(plan.spec.variant, plan.materials, {key: plan.blank_series(*key) for key in claim.measures})
+        blanks = {key: blank_series(plan, *key, claim.labels) for key in claim.measures}
+        source = NetworkMeasures(plan.spec.variant, plan.materials, blanks)
         hint = _about_reserved_names(claim, list(source.series.values()))
         try:
             for fault in _objections(name, claim, source, variants):
@@ -35,10 +40,43 @@ def check_claims(plan: Plan, variants: Sequence[str] | None) -> None:
         published_values(name, claim, plan.materials)
 
 
-def _has_one_value_per_item(plan: Plan, test: str, measure: str) -> bool:
-    instruments = [run.instruments[measure] for run in plan.tests if run.name == test]
-    is_wide = instruments[0].is_per_unit and instruments[0].quantity.width > 1
-    return not is_wide and all(np.diff(instrument.windows.item).all() for instrument in instruments)
+def _has_one_value_per_item(plan: Plan, claim: Claim, test: str, measure: str) -> bool:
+    """Or one for each event or tick, if the claim tells those apart."""
+    runs = [run for run in plan.tests if run.name == test]
+    first, series = runs[0].instruments[measure], runs[0].empty_series[measure]
+    if first.is_per_unit and first.quantity.width > 1:
+        return False
+    named = {key for key in claim.labels if own_label(key, series) is None}
+    if "tick" in named:
+        return True
+    is_by_event = "event" in named or not named.isdisjoint(series.value_labels.get(WORD_COLUMN, ()))
+    windows = [run.instruments[measure].windows for run in runs]
+    return all(((np.diff(one.item) != 0) | (is_by_event & (np.diff(one.event) != 0))).all() for one in windows)
+
+
+def blank_series(plan: Plan, test: str, measure: str, named: Container[str]) -> Series:
+    """Return a measure's series with every value 0, at every level of the labels that a claim names."""
+    pieces = []
+    for run in (run for run in plan.tests if run.name == test):
+        instrument, empty = run.instruments[measure], run.empty_series[measure]
+        about = layout(instrument, run.labels[measure][1], 0, len(instrument.windows))
+        about["item"] = np.minimum(about["item"], len(empty.labels["item"]) - 1)  # a measure of all items has one place
+        rows, responses = distinct_rows(np.column_stack(list(about.values())))[0], np.zeros(1, int)
+        if asked := [texts for key, texts in empty.value_labels.get(RESPONSE_COLUMN, {}).items() if key in named]:
+            kinds = distinct_rows(np.column_stack([numbered(np.array(texts, object))[1] for texts in asked]))[1]
+            responses = np.unique(kinds, return_index=True)[1]
+        repeats = np.arange(1, run.test.repeats + 1) if "repeat" in named and run.is_repeated else [BLANK]
+        axes = (plan.updates_of(run), run.test.severities or [np.nan], repeats, responses, np.arange(len(rows)))
+        *occasion, row = (grid.ravel() for grid in np.meshgrid(*axes, indexing="ij"))
+        columns = dict(
+            zip(("update", "severity", "repeat", RESPONSE_COLUMN, *about), (*occasion, *rows[row].T), strict=True)
+        )
+        pieces.append(
+            empty.filled(
+                {"stage": plan.stage_names.index(run.stage), "unit": 0, **columns, "value": np.zeros(len(row))}
+            )
+        )
+    return Series.joined(pieces)
 
 
 def _about_reserved_names(claim: Claim, series: Sequence[Series]) -> str:
@@ -48,7 +86,7 @@ def _about_reserved_names(claim: Claim, series: Sequence[Series]) -> str:
     return ""
 
 
-def _objections(name: str, claim: Claim, source: Source, variants: Sequence[str] | None) -> Iterator[Fault]:
+def _objections(name: str, claim: Claim, source: NetworkMeasures, variants: Sequence[str] | None) -> Iterator[Fault]:
     """Raise what leaves a claim with no meaning, and yield what would give it another than the one intended."""
     subject = f'claim "{name}"'
     _check_variants(subject, claim, variants)
@@ -68,7 +106,8 @@ def _objections(name: str, claim: Claim, source: Source, variants: Sequence[str]
     yield from strays
     _check_one_stage(subject, selection)
     for expectation in claim.expect:
-        if claim.by == "variant" and expectation.compares_conditions:
+        if claim.compares_variants and expectation.compares_conditions:
+            yield from _other_factor(subject, claim, expectation, source.variant, observations)
             if variants is not None and len(variants) < 2:
                 message = f"{subject} compares variants, and the spec declares none."
                 yield Fault(message, place(expectation.text))
@@ -80,22 +119,33 @@ def _objections(name: str, claim: Claim, source: Source, variants: Sequence[str]
     _check_pairs(subject, selection, observations)
 
 
+def _other_factor(
+    subject: str, claim: Claim, expectation: Expectation, variant: str, found: Observations
+) -> Iterator[Fault]:
+    """Each variant is checked for the conditions that name it."""
+    for level in expectation.conditions:
+        if claim.variant_in(level) == variant and level not in found.levels:
+            yield Fault(f"{subject}: {unknown('condition', level, found.levels)}", place(expectation.text))
+
+
 def _check_variants(subject: str, claim: Claim, variants: Sequence[str] | None) -> None:
     """A variant need not be run this time, which leaves the claim undecided, but it must exist."""
     named = {variant: variant for variant in claim.where.get("variant", ())}
-    if claim.by == "variant":
-        named |= {level: expectation.text for expectation in claim.expect for level in expectation.conditions}
+    if claim.compares_variants:
+        named |= {claim.variant_in(level): one.text for one in claim.expect for level in one.conditions}
     for name, written in named.items():
         if variants is not None and not all(part in variants for part in name.split("+")):
             raise InputError(f"{subject}: {unknown('variant', name, variants)}", place(written))
 
 
-def _known_values(key: str, selection: Selection, source: Source) -> dict[str, None]:
+def _known_values(key: str, selection: Selection, source: NetworkMeasures) -> dict[str, None]:
     """Return a label's values, with those that this network's tables happen to leave out."""
     label, materials = selection.labels[key], source.materials
     known = dict.fromkeys(label.take(np.ones(len(label.level), bool)).levels)
     for series in source.series.values():
         table = materials.table(materials.spec.tests[series.test].data)
+        for name, texts in series.value_labels.get(RESPONSE_COLUMN, {}).items():
+            known |= dict.fromkeys(texts if name == key else ())
         for name, column in table.columns.items():
             if own_label(key, series) in (label_name(name), "item" if name == "name" else label_name(name)):
                 known |= column.known_texts()
@@ -105,7 +155,7 @@ def _known_values(key: str, selection: Selection, source: Source) -> dict[str, N
 def _check_one_stage(subject: str, selection: Selection) -> None:
     claim = selection.claim
     is_of_several = len(np.unique(selection.stages[selection.kept()])) > 1
-    if "update" in claim.labels and claim.by != "stage" and len(claim.of) == 1 and is_of_several:
+    if "update" in claim.labels and "stage" not in claim.factors and len(claim.of) == 1 and is_of_several:
         message = (
             "updates count within a stage, and this test runs in several. Choose one, with `where: {stage: NAME}`."
         )
@@ -117,6 +167,14 @@ def _check_pairs(subject: str, selection: Selection, observations: Observations)
     if claim.within is None:
         return
     pairs = selection.labels[claim.within].take(selection.kept())
+    if len(claim.factors) == 2:  # one of them may lie between the pairs
+        cells = distinct_rows(np.column_stack([pairs.level, observations.condition]))[0]
+        if not claim.compares_variants and (conditions := np.bincount(cells[:, 0])).min() < 2:
+            message = (
+                f'rows are paired by "{claim.within}", but "{pairs.levels[np.argmin(conditions)]}" has one condition.'
+            )
+            raise InputError(f"{subject}: {message}", claim.place("within"))
+        return
     for number, level in enumerate(observations.levels):
         is_present = np.bincount(pairs.level[observations.condition == number], minlength=len(pairs.levels)) > 0
         if not is_present.all():
@@ -132,9 +190,10 @@ def published_values(name: str, claim: Claim, materials: Materials) -> dict[str,
     if claim.published_column is None or claim.by is None:
         return {}
     table = materials.table(claim.published_column[0])
-    levels, values = (
-        table.column(key, claim.place("published")).texts() for key in (claim.by, claim.published_column[1])
+    *factors, values = (
+        table.column(key, claim.place("published")).texts() for key in (*claim.factors, claim.published_column[1])
     )
+    levels = map(CROSSING.join, zip(*factors, strict=True))
     published: dict[str, str] = {}
     for level, value in zip(levels, values, strict=True):
         if published.setdefault(level, value) != value:

@@ -4,10 +4,12 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from netspec.analysis.series import Series
 from netspec.arrays import Array
 from netspec.errors import DivergenceError
-from netspec.program.forward import Connections
+from netspec.model.network import Connections
 from netspec.spec.procedure import START
 from netspec.training.criterion import holds_of_means
 from netspec.training.engine import Engine
@@ -43,7 +45,7 @@ class Course:
     shared: dict[str, Trained] | None = None  # by fingerprint
     on_progress: Callable[[int], None] = lambda updates: None  # told how many are done, over all stages
     on_checkpoint: Callable[[Record], None] = lambda record: None
-    company: int = 1  # how many networks this process is training, all of which wait for each checkpoint
+    group_size: int = 1  # how many networks this process is training, all of which wait for each checkpoint
     _next_checkpoint: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -53,14 +55,14 @@ class Course:
     def run(self) -> Work[Record]:
         plan, record = self.plan, self.record
         if record.weights:
-            connections = Connections(list(record.weights.values())[-1], record.present)
+            connections = Connections(list(record.weights.values())[-1], record.masks)
         else:
             connections = initial_connections(plan.network, plan.seed, self.engine.dtype)
             yield from _close_stage(plan, self.engine, record, START, connections)
         done = 0
         for stage in plan.stages.values():
             if stage.name not in record.weights:
-                connections = entering_stage(plan.network, connections, stage.name, stage.stage, plan.seed)
+                connections = entering_stage(plan.network, plan.materials, connections, stage.name)
                 try:
                     connections = yield from self._train_or_share(stage, connections, done)
                 except DivergenceError as error:
@@ -83,7 +85,7 @@ class Course:
             if self.shared is not None:
                 self.shared[key] = trained
         record.warn(trained.warnings)
-        return Connections(connections.weights | trained.learned, connections.present)
+        return Connections(connections.weights | trained.learned, connections.masks)
 
     def _train(self, stage: StagePlan, connections: Connections, done: int) -> Work[Trained]:
         plan, record, number = self.plan, self.record, self.plan.stage_names.index(stage.name)
@@ -93,22 +95,23 @@ class Course:
             record.trainer = None
         tests = [test for test in plan.tests if test.stage == stage.name and test.test.runs_during_training]
         testers = [Tester(test, plan.seed, self.engine) for test in tests]
+        schedules = {tester: plan.updates_of(tester.plan) for tester in testers}
         stopping = [test for test in tests if test.test.stop_when]
         stride = 1
         while not trainer.is_finished:
-            most = int(min([stride, *(test.test.next_due(trainer.update) - trainer.update for test in tests)]))
+            most = int(min([stride, *(_next_due(due, trainer.update) - trainer.update for due in schedules.values())]))
             losses, seconds = yield from trainer.advance(most)
             stride = max(1, min(32 * stride, int(self.engine.traits.seconds_per_run / (seconds + 1e-12))))
             record.losses.setdefault(stage.name, []).append(losses)
             trainer.check(losses)
-            yield from self._test_if_due(testers, trainer, number)
+            yield from self._test_if_due(schedules, trainer, number)
             self.on_progress(done + trainer.update)
             if time.monotonic() > self._next_checkpoint and not trainer.is_finished:
                 self._checkpoint(trainer)
         after = trainer.connections()
         unmet = [unmet_criterion(stage)] if stage.stage.stop_below and not trainer.has_stopped_early else []
         unmet += [unmet_test(stage, test) for test in stopping if not trainer.has_stopped_early]
-        del trainer, testers  # their memory, before the look for stuck layers takes its own
+        del trainer, testers, schedules  # their memory, before the look for stuck layers takes its own
         along_the_way = [
             series for (name, _), series in record.whole_series().items() if name in (t.name for t in tests)
         ]
@@ -121,12 +124,13 @@ class Course:
             [warning for warning in record.warnings if warning in timeouts] + unmet + stuck,
         )
 
-    def _test_if_due(self, testers: list[Tester], trainer: Trainer, stage: int) -> Work[None]:
+    def _test_if_due(self, testers: dict[Tester, Array], trainer: Trainer, stage: int) -> Work[None]:
         """Go through the tests twice, since one may end the stage, and they all run at its end."""
         found: dict[Tester, list[Series]] = {}
         for tester in (*testers, *testers):
             test = tester.plan.test
-            if tester not in found and (test.next_due(trainer.update - 1) == trainer.update or trainer.is_finished):
+            is_due = trainer.is_finished or _next_due(testers[tester], trainer.update - 1) == trainer.update
+            if is_due and tester not in found:
                 found[tester] = yield from tester.run(trainer.connections(), stage, trainer.update)
                 if test.stop_when and holds_of_means(test.stop_when, found[tester]):
                     trainer.has_stopped_early = True
@@ -140,7 +144,12 @@ class Course:
         self._put_off_checkpoint(cost=time.monotonic() - began)
 
     def _put_off_checkpoint(self, cost: float) -> None:
-        self._next_checkpoint = time.monotonic() + max(CHECKPOINT_SECONDS, cost * self.company / _CHECKPOINT_SHARE)
+        self._next_checkpoint = time.monotonic() + max(CHECKPOINT_SECONDS, cost * self.group_size / _CHECKPOINT_SHARE)
+
+
+def _next_due(schedule: Array, update: int) -> int:
+    """Return after how many updates a test next runs. Its schedule ends with the stage."""
+    return int(schedule[np.searchsorted(schedule, update, side="right")])
 
 
 def _close_stage(plan: Plan, engine: Engine, record: Record, stage: str, connections: Connections) -> Work[None]:
@@ -152,7 +161,7 @@ def _close_stage(plan: Plan, engine: Engine, record: Record, stage: str, connect
             tester = Tester(test, plan.seed, engine)
             record.add((yield from tester.run(connections, plan.stage_names.index(stage), update)))
             record.warn(tester.warnings)
-    record.weights[stage], record.present = connections.weights, connections.present
+    record.weights[stage], record.masks = connections.weights, connections.masks
 
 
 def tested_again(plan: Plan, engine: Engine, trained: Record, states: Mapping[str, Connections]) -> Work[Record]:

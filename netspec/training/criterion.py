@@ -1,6 +1,7 @@
 """When a stage has learned enough: by a test's `stop_when`, or by `stop_below` over a whole pass."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +10,8 @@ from netspec.analysis.series import Series
 from netspec.arrays import Array
 from netspec.backends.machine import Machine, Run
 from netspec.formulas.parser import parse_formula
-from netspec.program.compile import Task, compile_stage
-from netspec.program.forward import Connections
+from netspec.model.network import Connections
+from netspec.program.compile import Usage, compile_procedure
 from netspec.training.engine import Engine
 from netspec.training.plan import StagePlan
 from netspec.training.work import Work
@@ -59,13 +60,15 @@ class Criterion:
             if name in machine.contents.values:  # the weights, and where a stream starts
                 machine.write(name, weights.get(name, machine.contents.values[name]))
         items = np.flatnonzero(self._plan.order.presented).astype(np.int32)
-        outcome = yield Run(machine, items[None], np.array([[0.0, 1.0]]))
-        return bool(outcome.losses[0] < self._below)
+        result = yield Run(machine, items[None], np.array([[0.0, 1.0]]))
+        return bool(result.losses[0] < self._below)
 
     @cached_property
     def _whole_table(self) -> Machine:
         plan, order = self._plan, self._plan.order
-        batch, counts = int(order.presented.sum()), order.frequencies * (order.pass_length / order.frequencies.sum())
-        task = Task(plan.scope, plan.items, self._connections, batch, counts)
-        quiet = plan.stage.model_copy(update={"noise": {}})
-        return self._engine.load(*compile_stage(quiet, task, self._engine.passes), batch)
+        batch, counts = int(order.presented.sum()), order.frequencies * (order.items_in_pass / order.frequencies.sum())
+        learning = plan.procedure.learning
+        assert learning is not None
+        counted = replace(learning, objective=replace(learning.objective, counts=counts), is_by_event=False)
+        quiet = replace(plan.procedure.without_noise(), learning=counted)
+        return self._engine.load(*compile_procedure(quiet, self._connections, Usage(batch, self._engine.passes)), batch)

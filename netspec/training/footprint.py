@@ -19,7 +19,7 @@ _SHARE_OF_HOST = 0.5  # less, since a host that runs out kills the process, and 
 _BYTES_PER_VALUE = sum(np.dtype(kind).itemsize for kind in COLUMN_TYPES.values())
 
 
-def networks_that_fit(make_plan: Callable[[], Plan], engine: Engine, neighbours: int) -> int:
+def networks_that_fit(make_plan: Callable[[], Plan], engine: Engine, process_count: int) -> int:
     """Judge by one network, at its largest stage with its largest test. What it holds on the host is watched."""
     import psutil
 
@@ -41,7 +41,7 @@ def networks_that_fit(make_plan: Callable[[], Plan], engine: Engine, neighbours:
     on_gpu = sum(_bytes(machine) for machine in largest if machine)
     by_gpu = _SHARE_OF_GPU * device.free_bytes() / max(1, on_gpu)
     by_host = _SHARE_OF_HOST * psutil.virtual_memory().available / max(1, on_host)
-    return max(1, int(min(by_gpu, by_host) / neighbours))
+    return max(1, int(min(by_gpu, by_host) / process_count))
 
 
 def _bytes(machine: Machine) -> int:

@@ -8,17 +8,15 @@ import numpy as np
 from netspec.arrays import Array
 from netspec.backends.machine import Run
 from netspec.formulas.parser import parse_formula
-from netspec.graph.network import Network
-from netspec.graph.scope import scope_of
-from netspec.program.compile import Task, compile_stage, gradient_name
-from netspec.program.forward import Connections
+from netspec.model.network import CONSTANT, Connections, LayerModel
+from netspec.model.procedure import Procedure
+from netspec.program.compile import Usage, compile_procedure, gradient_name
 from netspec.spec.model import Spec
 from netspec.spec.procedure import Stage
-from netspec.spec.unit import CONSTANT
 from netspec.streams import stream
 from netspec.training.engine import Engine
 from netspec.training.noise import Noise
-from netspec.training.plan import Plan, StagePlan
+from netspec.training.plan import Plan
 from netspec.training.weights import initial_connections
 
 TOLERANCE = 1e-5
@@ -48,51 +46,67 @@ def departures(spec: Spec, stage: Stage) -> list[str]:
         f"bptt: {stage.bptt}": stage.bptt != "full",
         "target_radius": stage.target_radius > 0,
         "reset: false": not stage.reset,
+        "batch: event": stage.batch == "event",
+        "feedback": bool(stage.queries and stage.queries.feedback),
+        "a layer as a target": any(binding.layer for binding in stage.targets.values()),
     }
     return [name for name, applies in found.items() if applies]
 
 
 def compare_gradients(plan: Plan, engine: Engine) -> Iterator[Comparison]:
     """Check every stage at the initial weights, with its departures from the gradient switched off."""
-    layers = {name: layer.model_copy(update={"flat_spot": 0.0}) for name, layer in plan.spec.layers.items()}
-    network = Network(plan.spec.model_copy(update={"layers": layers}))
-    connections = initial_connections(network, plan.seed, "float64")
+    connections = initial_connections(plan.network, plan.seed, "float64")
     for stage in plan.stages.values():
-        exact = stage.stage.model_copy(update={"bptt": "full", "target_radius": 0.0, "reset": True})
-        scope = scope_of(network, exact, stage.name, stage.items.released())
-        probe = LossProbe(
-            replace(stage, stage=exact, scope=scope), connections, plan.seed, replace(engine, dtype="float64")
+        exact = _following_its_gradient(stage.procedure)
+        if exact.learning and exact.learning.learners:
+            batch_loss = BatchLoss(exact, connections, stream(plan.seed, "gradcheck", stage.name), plan.seed, engine)
+            for learner in exact.learning.learners:
+                yield Comparison(stage.name, learner.matrix, batch_loss.error(learner.matrix))
+
+
+def _following_its_gradient(procedure: Procedure) -> Procedure:
+    """Weights with a local rule have no gradient to check. A layer that is a target gives way to a constant."""
+
+    def without_flat_spot(layer: LayerModel) -> LayerModel:
+        if layer.equations is None or layer.equations.squashing is None:
+            return layer
+        return replace(
+            layer, equations=replace(layer.equations, squashing=replace(layer.equations.squashing, flat_spot=0.0))
         )
-        for link in scope.learning(exact):
-            yield Comparison(stage.name, str(link.name), probe.error(link.name))
+
+    learning, layers = procedure.learning, procedure.network.layers
+    assert learning is not None
+    learners = [learner for learner in learning.learners if learner.rule is None]
+    objective = replace(learning.objective, target_radius=0.0)
+    return replace(
+        procedure,
+        network=replace(procedure.network, layers={name: without_flat_spot(layer) for name, layer in layers.items()}),
+        items=replace(procedure.items, layer_targets={}),
+        reset=True,
+        learning=replace(learning, learners=learners, objective=objective, bptt=None, is_by_event=False),
+    )
 
 
-class LossProbe:
+class BatchLoss:
     """Evaluates one fixed batch at whatever weights it is given."""
 
-    def __init__(self, plan: StagePlan, connections: Connections, seed: int, engine: Engine) -> None:
-        self._connections, self._random = connections, stream(seed, "gradcheck", plan.name)
-        is_scored = np.any([plan.items.scored(layer) for layer in plan.stage.targets], axis=0)
-        scored_items = np.flatnonzero(np.add.reduceat(is_scored, plan.items.first_moment[:-1]))
-        self._batch = self._random.permutation(scored_items)[:_ITEMS]
-        moments = int(plan.items.lengths[self._batch].sum())
-        task = Task(
-            plan.scope,
-            plan.items,
-            connections,
-            len(self._batch),
-            plan.order.counts,
-            moments,
-            self._batch,
-            passes_all_error=True,
-        )
-        self._machine = engine.load(
-            *compile_stage(plan.stage, task, engine.passes, keeps_gradients=True), len(self._batch)
-        )
-        noise = Noise(plan.stage, plan.scope, seed, ("gradcheck",))
+    def __init__(
+        self, procedure: Procedure, connections: Connections, random: np.random.Generator, seed: int, engine: Engine
+    ) -> None:
+        self._connections, self._random, items = connections, random, procedure.items
+        assert procedure.learning is not None
+        scored = [items.scored(layer) for layer in items.targets]
+        if procedure.queries:
+            scored.append(procedure.queries_by_moment > 0)
+        is_scored = np.any(scored or [np.ones(items.moments, bool)], axis=0)
+        self._batch = random.permutation(np.flatnonzero(np.add.reduceat(is_scored, items.first_moment[:-1])))[:_ITEMS]
+        batch, moments = len(self._batch), int(items.lengths[self._batch].sum())
+        usage = Usage(batch, engine.passes, moments, self._batch, keeps_gradients=True, passes_all_error=True)
+        self._machine = replace(engine, dtype="float64").load(*compile_procedure(procedure, connections, usage), batch)
+        noise = Noise(procedure, seed, ("gradcheck",))
         noise.draw(self._machine, moments)
         noise.draw_for_weights(self._machine)
-        self._learning = [link.name for link in plan.scope.learning(plan.stage)]
+        self._learning = [learner.matrix for learner in procedure.learning.learners]
         self._at_rest = self._loss({})
         self._gradients = {name: self._machine.read(gradient_name(name)) for name in self._learning}
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from netspec.program.forward import Connections
+from netspec.model.network import Connections
+from netspec.training.activations import activations
 from netspec.training.engine import Engine
 from netspec.training.plan import StagePlan, TestPlan
-from netspec.training.probe import activations
 from netspec.training.work import Work
 
 _ITEMS = 200
@@ -28,11 +28,11 @@ def unmet_test(plan: StagePlan, test: TestPlan) -> str:
 
 def stuck_layers(plan: StagePlan, connections: Connections, engine: Engine) -> Work[list[str]]:
     """Look at items spread evenly over the table, on the ticks that are scored."""
-    network, items = plan.scope.network, plan.items
+    network, items = plan.scope.network, plan.procedure.items
     per_item = int(items.lengths.max()) * sum(map(network.size, plan.scope.layers))
     chosen = np.linspace(0, len(items) - 1, max(1, min(len(items), _ITEMS, _ACTIVATIONS // per_item))).astype(int)
-    moments, by_layer = yield from activations(plan.stage, plan.scope, items, chosen, connections, engine)
-    is_scored = np.any([items.scored(layer)[moments] for layer in plan.stage.targets], axis=0)
+    moments, by_layer = yield from activations(plan.procedure, chosen, connections, engine)
+    is_scored = np.any([items.scored(layer) for layer in items.targets] or [items.past_grace()], axis=0)[moments]
     warnings = []
     for layer, y in by_layer.items():
         if is_scored.sum() > 1 and layer not in plan.scope.clamped and network.role(layer) == "computed":

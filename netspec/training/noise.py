@@ -3,18 +3,17 @@
 from typing import Any
 
 from netspec.backends.machine import Machine
-from netspec.graph.scope import Scope
-from netspec.program.compile import noise_name
-from netspec.spec.procedure import Presentation
+from netspec.model.procedure import Procedure
+from netspec.program.forward import noise_name
 from netspec.streams import stream
 
 
 class Noise:
-    def __init__(self, presentation: Presentation, scope: Scope, seed: int, key: tuple[str | int, ...]) -> None:
-        network, on_signals = scope.network, scope.noise_on_signals(presentation)
-        self._on_signals = {network.signal_name(signal): sd for signal, sd in on_signals.items()}
-        self.on_weights = scope.noise_on_weights(presentation)
-        self.per_moment = sum(network.size(layer) for layer, _ in on_signals)  # how many numbers are drawn
+    def __init__(self, procedure: Procedure, seed: int, key: tuple[str | int, ...]) -> None:
+        network = procedure.network
+        self._on_signals = {network.signal_name(signal): sd for signal, sd in procedure.noise.items()}
+        self.on_weights = procedure.weight_noise
+        self.per_moment = sum(network.layers[layer].size for layer, _ in procedure.noise)  # how many numbers are drawn
         self._streams = {name: stream(seed, "noise", *key, name) for name in self._on_signals | self.on_weights}
 
     def draw(self, machine: Machine, moments: int) -> None:

@@ -21,7 +21,7 @@ class Record:
     losses: dict[str, list[Array]] = field(default_factory=dict)  # by stage, in pieces
     series: dict[tuple[str, str], list[Series]] = field(default_factory=dict)  # by test and measure, in pieces
     weights: dict[str, dict[str, Array]] = field(default_factory=dict)  # after each stage that is finished
-    present: dict[str, Array] = field(default_factory=dict)  # what patterns and lesions have left
+    masks: dict[str, Array] = field(default_factory=dict)  # what patterns and lesions have left
     warnings: list[str] = field(default_factory=list)
     divergence: str | None = None
     trainer: tuple[dict[str, Any], dict[str, Array]] | None = None  # part-way through a stage
@@ -51,8 +51,9 @@ class Record:
             "losses": list(self.losses),
             "series": [[*key, labels.index(one.labels)] for key, one in series.items()],
             "labels": labels,
+            "value_labels": {"/".join(key): one.value_labels for key, one in series.items() if one.value_labels},
             "weights": {stage: list(weights) for stage, weights in self.weights.items()},
-            "present": list(self.present),
+            "present": list(self.masks),
             "warnings": self.warnings,
             "divergence": self.divergence,
             "trainer": self.trainer and [self.trainer[0], list(self.trainer[1])],
@@ -60,12 +61,12 @@ class Record:
         tensors = {"facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)}
         tensors |= {f"losses/{stage}": losses for stage, losses in self.whole_losses().items()}
         tensors |= {
-            f"series/{'/'.join(key)}/{name}": one.columns[name] for key, one in series.items() for name in COLUMN_TYPES
+            f"series/{'/'.join(key)}/{name}": one.columns[name] for key, one in series.items() for name in one.columns
         }
         tensors |= {
             f"weights/{stage}/{name}": w for stage, weights in self.weights.items() for name, w in weights.items()
         }
-        tensors |= {f"present/{name}": present for name, present in self.present.items()}
+        tensors |= {f"present/{name}": present for name, present in self.masks.items()}
         tensors |= {f"trainer/{name}": state for name, state in (self.trainer[1] if self.trainer else {}).items()}
         return tensor_bytes(tensors)
 
@@ -74,19 +75,15 @@ class Record:
         try:
             tensors = read_tensors(path)
             facts = json.loads(tensors["facts"].tobytes())
+
+            def series(test: str, measure: str, labels: int) -> Series:
+                value_labels = facts.get("value_labels", {}).get(f"{test}/{measure}", {})
+                columns = {name: tensors[f"series/{test}/{measure}/{name}"] for name in (*COLUMN_TYPES, *value_labels)}
+                return Series(test, measure, facts["labels"][labels], columns, value_labels)
+
             return Record(
                 {stage: [tensors[f"losses/{stage}"]] for stage in facts["losses"]},
-                {
-                    (test, measure): [
-                        Series(
-                            test,
-                            measure,
-                            facts["labels"][labels],
-                            {n: tensors[f"series/{test}/{measure}/{n}"] for n in COLUMN_TYPES},
-                        )
-                    ]
-                    for test, measure, labels in facts["series"]
-                },
+                {(test, name): [series(test, name, labels)] for test, name, labels in facts["series"]},
                 {
                     stage: {n: tensors[f"weights/{stage}/{n}"] for n in names}
                     for stage, names in facts["weights"].items()

@@ -10,6 +10,7 @@ import numpy as np
 from netspec.data.lens_patterns import LensTimes
 from netspec.errors import Fault, listing
 from netspec.files import WORKBOOK_SUFFIXES
+from netspec.graph.learning_checks import backpropagates
 from netspec.graph.scope import Scope
 from netspec.spec.data import CodeSpec, FromColumn, TableSpec
 from netspec.spec.merging import COMPUTED_LAYER_FIELDS
@@ -24,7 +25,12 @@ Use = tuple[object, bool, str]
 
 def review(plan: Plan) -> None:
     """Add to the plan's remarks."""
-    for fault in (*_idle(_keys_of_layers(plan)), *_idle(_keys_of_data(plan)), *_idle(_margins(plan))):
+    for fault in (
+        *_idle(_keys_of_layers(plan)),
+        *_idle(_keys_of_data(plan)),
+        *_idle(_margins(plan)),
+        *_idle(_keys_of_learning(plan)),
+    ):
         plan.remarks.object_to(fault)
     for fault in folder_clashes("stage", list(plan.spec.stages)):
         plan.remarks.object_to(fault)
@@ -69,7 +75,7 @@ def _keys_of_layers(plan: Plan) -> Iterator[Use]:
             message = f'`{key}` has no effect on "{name}": no projection leads to it, so it holds its input as given.'
             yield layer.source[key], plan.network.role(name) != "input", message
     for link in plan.network.weighted.values():
-        for key in (key for key in ("rate_scale", "weight_decay") if link.weights.gives(key)):
+        for key in (key for key in ("rate_scale", "weight_decay", "rule") if link.weights.gives(key)):
             yield (
                 link.weights.source[key],
                 not link.weights.frozen,
@@ -96,6 +102,17 @@ def _margins(plan: Plan) -> Iterator[Use]:
             yield claim.source["margin"], is_used, f'claim "{name}": `margin` has no effect without an `A ~ B`.'
 
 
+def _keys_of_learning(plan: Plan) -> Iterator[Use]:
+    runs: list[tuple[Presentation, Scope]] = [(one.stage, one.scope) for one in plan.stages.values()]
+    for presentation, scope in (*runs, *((one.test, one.scope) for one in plan.tests)):
+        if presentation.queries and presentation.queries.feedback:
+            message = "`feedback` has no effect, as nothing learns here."
+            yield presentation.queries.feedback, presentation.lesson is not None, message
+        if (lesson := presentation.lesson) and lesson.gives("bptt"):
+            message = "`bptt` has no effect, as every weight here learns by a local rule."
+            yield lesson.source["bptt"], backpropagates(scope, lesson) or lesson.bptt == "full", message
+
+
 def _keys_of_claims(plan: Plan) -> Iterator[Use]:
     for name, claim in plan.spec.claims.items():
         used = set().union(*(expectation.keys_used(claim) for expectation in claim.expect))
@@ -110,9 +127,7 @@ def _keys_of_stages(plan: Plan) -> Iterator[Use]:
         stage, subject = one.stage, f'stage "{name}"'
         yield from _noise(stage, one.scope, subject)
         yield from _shares_removed(plan, stage, subject)
-        for layer in stage.force:
-            is_read = any(link.source == layer for link in one.scope.links)
-            yield layer, is_read, f'{subject}: `force` has no effect on "{layer}", as no layer here reads it.'
+        yield from _forcing(stage, one.scope, subject)
         if schedule := stage.optimizer.schedule:
             is_reached = schedule.period(one.order.updates) < one.order.updates
             yield schedule.source["every"], is_reached, f"{subject} ends before its `schedule` first changes the rate."
@@ -123,6 +138,7 @@ def _keys_of_tests(plan: Plan) -> Iterator[Use]:
         test, subject = one.test, f'test "{one.name}"'
         yield from _noise(test, one.scope, subject)
         yield from _shares_removed(plan, test, subject)
+        yield from _forcing(test, one.scope, subject)
         in_use = {*one.scope.layers}.union(*(link.names for link in (*one.scope.links, *one.scope.weighted)))
         for name in test.lesion:
             yield name, name in in_use, f'{subject}: nothing that it measures depends on the lesioned "{name}".'
@@ -135,6 +151,12 @@ def _keys_of_tests(plan: Plan) -> Iterator[Use]:
                 is_random,
                 f"{subject}: its `repeats` are all alike, as nothing in it is random.",
             )
+
+
+def _forcing(presentation: Presentation, scope: Scope, subject: str) -> Iterator[Use]:
+    for layer in presentation.force:
+        is_read = any(link.source == layer for link in scope.links)
+        yield layer, is_read, f'{subject}: `force` has no effect on "{layer}", as no layer here reads it.'
 
 
 def _noise(presentation: Presentation, scope: Scope, subject: str) -> Iterator[Use]:
@@ -157,7 +179,8 @@ def _shares_removed(plan: Plan, presentation: Presentation, subject: str) -> Ite
 
 
 def _untrained(plan: Plan) -> Iterator[Fault]:
-    trained = {link.name for one in plan.stages.values() for link in one.scope.reached_by_error(one.stage)}
+    trained = {link.name for one in plan.stages.values() for link in one.scope.taught(one.stage)}
+    trained |= {link.name for one in plan.tests if one.test.lesson for link in one.scope.taught(one.test.lesson)}
     for name, link in plan.network.weighted.items():
         if plan.stages and name not in trained and not link.weights.frozen:
             message = f'no stage trains "{name}". If that is meant, mark it `frozen: true`.'
@@ -166,7 +189,7 @@ def _untrained(plan: Plan) -> Iterator[Fault]:
 
 def _unreached_targets(plan: Plan) -> Iterator[Fault]:
     for one in plan.stages.values():
-        delays = one.scope.delays_from(one.stage.inputs)
+        delays = one.scope.delays_from(one.stage.inputs_by_phase[0])
         tick = np.arange(one.items.first_moment[-1]) - np.repeat(one.items.first_moment[:-1], one.items.lengths)
         for layer in one.stage.targets:
             last = int(tick[one.items.scored(layer)].max(initial=-1))

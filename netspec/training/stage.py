@@ -7,13 +7,13 @@ import numpy as np
 from netspec.arrays import Array
 from netspec.backends.machine import Run
 from netspec.errors import DivergenceError
-from netspec.program.compile import Task, compile_stage, gradient_name
-from netspec.program.forward import Connections
+from netspec.model.network import Connections
+from netspec.program.compile import Usage, compile_procedure, gradient_name
 from netspec.training.criterion import Criterion
 from netspec.training.engine import Engine
 from netspec.training.noise import Noise
 from netspec.training.plan import StagePlan
-from netspec.training.work import Outcome, Work
+from netspec.training.work import RunResult, Work
 
 _NUMBERS_AHEAD = 1 << 20  # how many item numbers, or noise values, are drawn for one call into the backend
 _LOSSES_OF_PASS = "losses of this pass"
@@ -28,16 +28,16 @@ class Trainer:
         self.plan, self._before = plan, connections
         self.update = 0
         self.has_stopped_early = False
-        self._noise = Noise(plan.stage, plan.scope, seed, ("stage", plan.name))
-        batch, moments = plan.order.batch, plan.order.batch * int(plan.items.lengths.max())
+        procedure, learning = plan.procedure, plan.procedure.learning
+        assert learning is not None
+        self._noise, self._descent = Noise(procedure, seed, ("stage", plan.name)), learning.descent
+        batch, moments = plan.order.batch, plan.order.batch * int(procedure.lengths.max())
         self._most_at_once = max(1, _NUMBERS_AHEAD // max(batch, moments * self._noise.per_moment))
         if self._noise.on_weights:  # which is drawn anew for each update
             self._most_at_once = 1
-        noise_rows, sample = self._most_at_once * moments, plan.order.batches(0, 1)[0]
-        task = Task(plan.scope, plan.items, connections, batch, plan.order.counts, noise_rows, sample)
-        program, contents = compile_stage(plan.stage, task, engine.passes, keeps_gradients)
-        self.machine = engine.load(program, contents, batch)
-        self._learning = [str(link.name) for link in plan.scope.learning(plan.stage)]
+        usage = Usage(batch, engine.passes, self._most_at_once * moments, plan.order.batches(0, 1)[0], keeps_gradients)
+        self.machine = engine.load(*compile_procedure(procedure, connections, usage), batch)
+        self._learning = [learner.matrix for learner in learning.learners]
         below = plan.stage.stop_below
         self._criterion = None if below is None else Criterion(plan, below, connections, engine)
         self._losses_of_pass = np.zeros(0)  # the one that is under way
@@ -47,22 +47,22 @@ class Trainer:
     def is_finished(self) -> bool:
         return self.has_stopped_early or self.update == self.plan.order.updates
 
-    def advance(self, most: int) -> Work[Outcome]:
+    def advance(self, most: int) -> Work[RunResult]:
         """Make up to `most` updates. Call `check` next."""
         count = min(most, self._most_at_once, self.plan.order.updates - self.update)
         if self._criterion is None:
             return (yield from self._run(count, -np.inf))
         return (yield from self._run_to_criterion(min(count, self._look_ahead), self._criterion))
 
-    def _run_to_criterion(self, count: int, criterion: Criterion) -> Work[Outcome]:
+    def _run_to_criterion(self, count: int, criterion: Criterion) -> Work[RunResult]:
         before = self.save()
-        outcome = yield from self._run(count, criterion.batch_below)
-        losses = np.concatenate([self._losses_of_pass, outcome.losses])
+        result = yield from self._run(count, criterion.batch_below)
+        losses = np.concatenate([self._losses_of_pass, result.losses])
         candidate = criterion.first_candidate(losses)
         if candidate is None:
             self._losses_of_pass = losses[len(losses) - len(losses) % criterion.updates :]
             self._look_ahead = min(2 * self._look_ahead, self._most_at_once)
-            return outcome
+            return result
         # Keep the weights that met it, by going over the stretch again without the last step.
         made = candidate - len(self._losses_of_pass)
         self.restore(*before)
@@ -74,16 +74,17 @@ class Trainer:
         else:
             yield from self._run(1, -np.inf)
         self._losses_of_pass, self._look_ahead = np.zeros(0), 2 * (made + 1)
-        return outcome._replace(losses=outcome.losses[: made + 1])
+        return result._replace(losses=result.losses[: made + 1])
 
-    def _run(self, count: int, stop_below: float) -> Work[Outcome]:
+    def _run(self, count: int, stop_below: float) -> Work[RunResult]:
         batches = self.plan.order.batches(self.update, count)
         self._noise.draw_for_weights(self.machine)
         if self._noise.per_moment:
-            self._noise.draw(self.machine, int(self.plan.items.lengths[batches].sum()))
-        outcome = yield Run(self.machine, batches, self._feeds(count), stop_below)
-        self.update += len(outcome.losses)
-        return outcome
+            self._noise.draw(self.machine, int(self.plan.procedure.lengths[batches].sum()))
+        feeds = self._descent.feeds(np.arange(self.update, self.update + count))
+        result = yield Run(self.machine, batches, feeds, stop_below)
+        self.update += len(result.losses)
+        return result
 
     def check(self, losses: Array) -> None:
         if not np.isfinite(losses[-1]):
@@ -97,17 +98,9 @@ class Trainer:
             "Try a lower rate."
         )
 
-    def _feeds(self, count: int) -> Array:
-        optimizer, done = self.plan.stage.optimizer, np.arange(self.update, self.update + count)
-        rate = np.full(count, optimizer.rate)
-        if optimizer.schedule:
-            with np.errstate(over="ignore", invalid="ignore"):
-                rate *= optimizer.schedule.factor ** (done // optimizer.schedule.period(self.plan.order.updates))
-        return np.column_stack([rate, done + 1])
-
     def connections(self) -> Connections:
         learned = {name: self.machine.read(name) for name in self._learning}
-        return Connections(self._before.weights | learned, self._before.present)
+        return Connections(self._before.weights | learned, self._before.masks)
 
     def gradient(self, projection: str) -> Array:
         """Return the gradient that the last update used, if gradients are kept."""

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from netspec.arrays import Array
+from netspec.data.materials import Materials
 from netspec.data.weight_files import read_weights
 from netspec.errors import InputError
 from netspec.graph.network import Network
-from netspec.program.forward import Connections
+from netspec.model.network import Connections
 from netspec.spec.links import Link
-from netspec.spec.procedure import Damage, Stage
+from netspec.spec.procedure import Damage
 from netspec.spec.weights import Density
 from netspec.streams import stream
 
@@ -21,7 +22,7 @@ def initial_connections(network: Network, seed: int, dtype: DTypeLike) -> Connec
     for name, link in network.weighted.items():
         weights = given[name] if name in given else _drawn(link, stream(seed, "init", name))
         if (present := pattern_of(link, seed, given.get(name))) is not None:
-            connections.present[name] = present
+            connections.masks[name] = present
             weights = np.where(present, weights, 0)
         connections.weights[name] = weights.astype(dtype)
     return connections
@@ -95,7 +96,7 @@ def damaged(
     severity: int = 0,
 ) -> Connections:
     """Return a damaged copy. `severity` picks from each lesion that has a list of them."""
-    weights, present = dict(connections.weights), dict(connections.present)
+    weights, present = dict(connections.weights), dict(connections.masks)
     for name in sorted(lesion):
         damage = lesion[name]
         amount = damage.severities[severity % len(damage.severities)]
@@ -121,14 +122,24 @@ def damaged(
     return Connections(weights, present)
 
 
-def entering_stage(network: Network, connections: Connections, name: str, stage: Stage, seed: int) -> Connections:
+def entering_stage(network: Network, materials: Materials, connections: Connections, name: str) -> Connections:
     """Return the connections that a stage starts from. Saved networks get their lesions back from this too."""
-    return damaged(network, connections, stage.lesion, seed, ("stage", name))
+    lesion = numbered_lesion(materials.spec.stages[name].lesion, materials)
+    return damaged(network, connections, lesion, materials.seed, ("stage", name))
+
+
+def numbered_lesion(lesion: Mapping[str, Damage], materials: Materials) -> dict[str, Damage]:
+    """Return a lesion with a number in place of each unit's name."""
+
+    def numbers(layer: str, damage: Damage) -> list[int]:
+        return [materials.unit_number(layer, unit) if isinstance(unit, str) else unit for unit in damage.units]
+
+    return {name: damage.model_copy(update={"units": numbers(name, damage)}) for name, damage in lesion.items()}
 
 
 def _remove_units(network: Network, layer: str, alive: Array, connections: Connections) -> None:
     """A removed unit's copies and outgoing weights go with it, so that saved weights show the damage too."""
-    weights, present = connections.weights, connections.present
+    weights, present = connections.weights, connections.masks
     present[layer] = alive & present.get(layer, True)
     for link in network.outgoing(layer):
         if link.is_fixed or (link.is_weighted and network.is_borrowed(link)):

@@ -13,36 +13,36 @@ from netspec.backends.machine import Run
 T = TypeVar("T")
 
 
-class Outcome(NamedTuple):
+class RunResult(NamedTuple):
     losses: Array
     seconds_per_update: float  # of all the networks that ran together, so that they keep to one pace
 
 
-Work: TypeAlias = Generator[Run, Outcome, T]
+Work: TypeAlias = Generator[Run, RunResult, T]
 
 
 def side_by_side(works: Iterable[Work[T]]) -> list[T]:
     """Do the work of networks on one backend, giving it the next run of each at once. Return what each returns."""
     going, results = dict(enumerate(works)), dict[int, T]()
-    outcomes: dict[int, Outcome] = {}
+    last_results: dict[int, RunResult] = {}
     while True:
         runs: dict[int, Run] = {}
         for number, work in going.items():
             try:
                 if number not in results:
-                    runs[number] = work.send(outcomes[number]) if outcomes else next(work)
+                    runs[number] = work.send(last_results[number]) if last_results else next(work)
             except StopIteration as end:
                 results[number] = end.value
         if not runs:
             return [results[number] for number in going]
-        outcomes = dict(zip(runs, _outcomes(list(runs.values())), strict=True))
+        last_results = dict(zip(runs, _results_of(list(runs.values())), strict=True))
 
 
-def _outcomes(runs: list[Run]) -> list[Outcome]:
+def _results_of(runs: list[Run]) -> list[RunResult]:
     began = time.monotonic()
     losses = runs[0].machine.run(runs)
     seconds = (time.monotonic() - began) / max(map(len, losses))
-    return [Outcome(some, seconds) for some in losses]
+    return [RunResult(some, seconds) for some in losses]
 
 
 def alone(work: Work[T]) -> T:

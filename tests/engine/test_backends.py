@@ -8,12 +8,12 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import netspec
-from netspec.backends.cpu import calls, memory, stretches, updates
+from netspec.backends.cpu import calls, memory, updates
 from netspec.backends.cpu.kernels import products
 from netspec.backends.cpu.machine import _Trials
 from netspec.backends.machine import Run
 from netspec.formulas.optimizers import OPTIMIZERS
-from netspec.program.compile import ALL_PASSES, Passes, Task, compile_stage
+from netspec.program.compile import ALL_PASSES, Passes, Usage, compile_procedure
 from netspec.program.ops import Fused, Gather, Product, Scatter, SparseProduct, Transpose
 from netspec.program.passes import transposes
 from netspec.program.program import Walk
@@ -134,13 +134,6 @@ def test_products_with_untransposed_weights_match_the_reference(exact, document)
         assert_same_course(record_of(document, exact), record_of(document, REFERENCE))
 
 
-@given(ANY_DOCUMENT, st.sampled_from([ALL_PASSES, ALL_PASSES & ~Passes.FUSE]))
-def test_row_operations_that_are_chained_match_the_reference(document, passes):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stretches, "_CHAINED_WIDTH", 1)
-        assert_same_course(record_of(document, replace(EXACT, passes=passes)), record_of(document, REFERENCE))
-
-
 @given(documents(sizes=WIDE, random_parts=True), st.integers(2, 5), st.sampled_from([0, 16]), st.booleans())
 def test_the_number_of_threads_changes_no_bit(document, threads, rows_for_a_piece, uses_blas):
     with pytest.MonkeyPatch.context() as patch:
@@ -207,8 +200,8 @@ def test_numpy_kernels_of_any_shape_match_the_reference_whatever_the_padding_hol
 def _compiled(plan, passes=ALL_PASSES, stage="learn"):
     stage = plan.stages[stage]
     connections = initial_connections(plan.network, plan.seed, "float64")
-    task = Task(stage.scope, stage.items, connections, stage.order.batch, sample=stage.order.batches(0, 1)[0])
-    return compile_stage(stage.stage, task, passes)
+    usage = Usage(stage.order.batch, passes, sample=stage.order.batches(0, 1)[0])
+    return compile_procedure(stage.procedure, connections, usage)
 
 
 def test_networks_that_run_together_do_not_touch_each_other(exact):

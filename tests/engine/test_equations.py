@@ -5,9 +5,11 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from netspec.formulas.expression import ZERO, peak, without_slope
-from netspec.program import layer, penalties
-from netspec.program.compile import Passes, Task, compile_stage
+from netspec.formulas import reductions
+from netspec.formulas.expression import ZERO, max_of_units, stop_gradient
+from netspec.program import penalties
+from netspec.program.compile import Passes, Usage, compile_procedure
+from netspec.program.forward import ForwardPass
 from netspec.program.ops import NODES, Buffer, Gather, Index, Product, Reduce
 from netspec.training.engine import Engine
 from netspec.training.gradcheck import compare_gradients
@@ -83,7 +85,7 @@ def test_state_runs_on_through_a_stream_and_a_learned_start_is_used_once(exact):
 
 
 def _the_largest_passes_no_error(patch):
-    patch.setattr(layer, "largest", lambda x, _: without_slope(peak(x)))
+    patch.setattr(reductions, "largest", lambda x, _: stop_gradient(max_of_units(x)))
 
 
 def _tied_weights_get_an_untransposed_gradient(patch):
@@ -97,7 +99,7 @@ def _tied_weights_get_an_untransposed_gradient(patch):
 
 
 def _penalties_ignore_frequencies(patch):
-    patch.setattr(penalties, "times_counted", lambda *_: ZERO + 1)
+    patch.setattr(ForwardPass, "times_counted", lambda *_: ZERO + 1)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +139,7 @@ def test_a_sum_over_shared_nodes_is_refused(document):
     stage, connections = plan.stages["learn"], trainer_of(plan, REFERENCE)[1]
     with pytest.MonkeyPatch.context() as patch, pytest.raises(NotImplementedError, match="shared node"):
         patch.setattr(penalties, "_on_activity", lambda forward, name, *_: forward.activations[name])
-        compile_stage(stage.stage, Task(stage.scope, stage.items, connections, len(stage.items)))
+        compile_procedure(stage.procedure, connections, Usage(len(stage.items)))
 
 
 @settings(max_examples=1)

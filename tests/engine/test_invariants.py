@@ -32,7 +32,7 @@ def test_signs_bounds_patterns_and_frozen_weights_hold_after_every_update(single
                 sign if bound is None else bound
                 for sign, bound in zip(signs, written.get("bounds", (None, None)), strict=True)
             )
-            present = before.present.get(name, np.ones(weights.shape, bool))
+            present = before.masks.get(name, np.ones(weights.shape, bool))
             assert not ((weights[present] < np.float32(low)) | (weights[present] > np.float32(high))).any()
             assert (weights[~present] == 0).all()
             if written.get("frozen") or target in stage["freeze"]:
@@ -104,14 +104,14 @@ def test_the_update_follows_the_documented_rule(document):
     weights, steps = dict(connections.weights), {link.name: 0 for link in learning}
     for update in (1, 2, 3):
         advance(trainer)
-        gradients = {link.name: trainer.gradient(link.name) * connections.present.get(link.name, 1) for link in counted}
+        gradients = {link.name: trainer.gradient(link.name) * connections.masks.get(link.name, 1) for link in counted}
         rate = settings["rate"] * (0.5 if "schedule" in settings and update == 3 else 1)
         if settings["kind"] == "bounded":
             rate /= max(1, np.sqrt(sum((g**2).sum() for g in gradients.values())))
         for link in learning:
             old = weights[link.name]
             step = -rate * gradients[link.name] + settings["momentum"] * steps[link.name] - 0.01 * old
-            weights[link.name] = np.clip(old + step, *link.weights.limits) * connections.present.get(link.name, 1)
+            weights[link.name] = np.clip(old + step, *link.weights.limits) * connections.masks.get(link.name, 1)
             steps[link.name] = weights[link.name] - old
         for name, found in trainer.connections().weights.items():
             assert found == pytest.approx(weights[name], rel=1e-10, abs=1e-12)

@@ -96,7 +96,7 @@ def test_large_tiles_give_the_bits_of_small_ones_in_a_team_of_any_size(gpu, monk
     np.testing.assert_allclose(in_a_team, gradients(replace(engine, backend="numpy")), rtol=1e-4, atol=1e-3)
     monkeypatch.setattr(machine, "_NUMBERS_PER_BLOCK", 1e18)
     np.testing.assert_array_equal(gradients(engine), in_a_team)
-    monkeypatch.setattr("netspec.backends.cuda.code._LARGE_SIDE", 1e18)
+    monkeypatch.setattr("netspec.backends.cuda.call_table._LARGE_SIDE", 1e18)
     np.testing.assert_array_equal(gradients(engine), in_a_team)
 
 

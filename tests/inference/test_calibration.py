@@ -13,7 +13,7 @@ import pytest
 from scipy import stats
 
 from netspec.analysis.judging import ClaimSummary
-from netspec.analysis.observing import Source
+from netspec.spec.loading import Source
 from netspec.training.plan import Plan
 from tests.support.running import small
 

@@ -89,7 +89,7 @@ def trainer_of(plan, engine=EXACT):
     """Return the first stage's trainer, and the connections that it starts from."""
     stage = next(iter(plan.stages.values()))
     connections = initial_connections(plan.network, plan.seed, engine.dtype)
-    connections = entering_stage(plan.network, connections, stage.name, stage.stage, plan.seed)
+    connections = entering_stage(plan.network, plan.materials, connections, stage.name)
     return Trainer(stage, connections, plan.seed, engine, keeps_gradients=True), connections
 
 

@@ -13,12 +13,11 @@ from netspec.backends.cpu.kernels import jit
 from netspec.backends.cpu.kernels.blas import blas_gemm, blas_kernel
 from netspec.backends.cpu.kernels.dots import dots_kernel
 from netspec.backends.cpu.kernels.products import panels, tiled_kernels
-from netspec.backends.cpu.kernels.rowwise import chain_kernel, rowwise_kernel
+from netspec.backends.cpu.kernels.rowwise import rowwise_kernel
 from netspec.backends.cpu.kernels.sparse import fixed_product_kernel, sparse_kernel, touched_rows_kernel
 from netspec.backends.cpu.kernels.transposes import transpose_kernel
-from netspec.backends.cpu.stretches import sums_rows
 from netspec.backends.machine import Machine
-from netspec.backends.outline import is_repeated, outline
+from netspec.backends.signatures import is_repeated, signature_of
 from netspec.program.ops import (
     Buffer,
     FixedProduct,
@@ -28,6 +27,7 @@ from netspec.program.ops import (
     Product,
     Reduce,
     Rows,
+    Scatter,
     SparseProduct,
     Transpose,
     as_group,
@@ -44,7 +44,7 @@ _ROWS_FOR_A_PIECE = 16  # with fewer, a product is divided by columns, so that e
 _BLAS_COLUMNS = 1024  # in a piece, for any number of threads, as BLAS may round differently for another width
 
 
-class Call(NamedTuple):
+class KernelCall(NamedTuple):
     kernel: int
     arguments: Sequence[int]
     rows: int | Rows
@@ -52,10 +52,10 @@ class Call(NamedTuple):
     shares: int = 1
 
 
-Pieces = list[Call]  # of one operation, which write to different places
+Pieces = list[KernelCall]  # of one operation, which write to different places
 
 
-def _by_rows(call: Call, count: int) -> Pieces:
+def _by_rows(call: KernelCall, count: int) -> Pieces:
     return [call._replace(share=share, shares=count) for share in range(count)]
 
 
@@ -63,6 +63,10 @@ def _spans(total: int, count: int, grain: int = 1) -> list[tuple[int, int]]:
     """Return the start, a multiple of the grain, and the length of at most `count` nearly equal spans."""
     starts = sorted({total * span // (count * grain) * grain for span in range(count)})
     return [(start, stop - start) for start, stop in itertools.pairwise([*starts, total])]
+
+
+def _sums_rows(op: Op) -> bool:
+    return isinstance(op, Scatter) or (isinstance(op, Reduce) and op.out.rows == 1)
 
 
 def goes_to_blas(op: Op, rows: int) -> bool:
@@ -83,14 +87,14 @@ class Calls:
         self.threads = 1  # as many as the largest operation so far can use
 
     def _usual(self, rows: int | Rows) -> float:
-        return rows if isinstance(rows, int) else self._machine.capacity / self._turns
+        return rows if isinstance(rows, int) else self._machine.most_rows(rows) / self._turns
 
     def _piece_count(self, rows: int | Rows, multiplications_per_row: float) -> int:
         count = max(1, min(self._machine.threads, int(self._usual(rows) * multiplications_per_row / _SMALLEST_PIECE)))
         self.threads = max(self.threads, count)
         return count
 
-    def addresses(self, call: Call) -> tuple[int, int]:
+    def addresses(self, call: KernelCall) -> tuple[int, int]:
         """Return those of a call's kernel and of its arguments, by which the runner or another kernel makes it."""
         return call.kernel, self._hold(np.array(call.arguments, np.int64))
 
@@ -123,42 +127,36 @@ class Calls:
                     calls.append(self._fixed_product(work))
                 case Transpose():
                     arguments = (*self._memory(work.source), *self._memory(work.out), work.source.width)
-                    call = Call(self._transpose, arguments, work.source.rows)
+                    call = KernelCall(self._transpose, arguments, work.source.rows)
                     count = self._piece_count(call.rows, work.source.width * 2 * _MULTIPLICATIONS_PER_ELEMENT)
                     calls.append(_by_rows(call, count))
                 case Fused(only_rows_of=SparseProduct() as product):
                     given = [*self._table(product), *self.addresses(self._rowwise(work, threads=1)[0])]
-                    calls.append([Call(touched_rows_kernel(self._dtype), given, product.source.rows)])
+                    calls.append([KernelCall(touched_rows_kernel(self._dtype), given, product.source.rows)])
                 case _:
                     calls.append(self._rowwise(as_group(work), self._machine.threads))
         return calls
 
-    def chain(self, step: Step) -> Pieces:
-        """It is one piece, since what passes along it has only one row to lie in."""
-        links = [self._rowwise(as_group(work), threads=1)[0] for work in step.work]  # type: ignore[arg-type]
-        table = [word for link in links for word in self.addresses(link)]
-        return [Call(chain_kernel(), [len(links), *table], links[0].rows)]
-
     def _rowwise(self, group: Fused, threads: int) -> Pieces:
         """A sum must stay in one piece, to keep its order. So a group that sums both ways is not divided."""
-        shape, buffers, indices = outline(group)
+        shape, buffers, indices = signature_of(group)
         (rows, width), size = extent(group.ops[0]), self._dtype.itemsize
 
-        def call(first: int, units: int) -> Call:
+        def call(first: int, units: int) -> KernelCall:
             arguments = [units]
             for buffer in buffers:
-                address = self._address(buffer) + first * size * (buffer.width > 1)
+                address = self._address(buffer) + (first * size if buffer.width > 1 else 0)
                 arguments += [address, 0 if is_repeated(buffer, group) else self._stride(buffer)]
             arguments += map(self._index, indices)
             if product := group.gradient:
                 count = self._machine.forest.rows[self._machine.row_sets.index(product.a.rows) :]
                 arguments += [*self._memory(product.a), *self._memory(product.b), count.ctypes.data]
-            return Call(rowwise_kernel(shape, self._dtype), arguments, rows)
+            return KernelCall(rowwise_kernel(shape, self._dtype), arguments, rows)
 
-        sums_down = any(map(sums_rows, group.ops))
+        sums_down = any(map(_sums_rows, group.ops))
         if threads == 1 or (sums_down and any(isinstance(op, Reduce) and op.out.width == 1 for op in group.ops)):
             return [call(0, width)]
-        terms = self._machine.capacity if group.gradient else 0
+        terms = self._machine.most_rows(group.gradient.a.rows) if group.gradient else 0
         count = self._piece_count(rows, width * (len(buffers) * _MULTIPLICATIONS_PER_ELEMENT + terms))
         if sums_down:
             return [call(*span) for span in _spans(width, count, memory.CACHE_LINE // size)]
@@ -181,21 +179,23 @@ class Calls:
             last = [*(self._stride(buffer) // size for buffer in (op.a, op.b, op.out)), blas_gemm(self._dtype)]
             kernel = blas_kernel(op.transpose_a, op.transpose_b, self._dtype)
             spans = _spans(op.out.width, -(-op.out.width // _BLAS_COLUMNS), memory.CACHE_LINE // size)
-            return [[Call(kernel, [*arguments(first), columns, *last], rows) for first, columns in spans]]
+            return [[KernelCall(kernel, [*arguments(first), columns, *last], rows) for first, columns in spans]]
         usual_rows = self._usual(op.out.rows)
         if op.transpose_b:
             spans = _spans(op.out.width, count, memory.CACHE_LINE // size)
-            return [[Call(self._dots, [*arguments(first), columns], rows) for first, columns in spans]]
+            return [[KernelCall(self._dots, [*arguments(first), columns], rows) for first, columns in spans]]
         pieces, column = [], 0
         for panel, many in panels(op.out.width * size, usual_rows):
             kernel, columns = self._tiled[panel], panel.vectors * vector_bytes // size
             if usual_rows < _ROWS_FOR_A_PIECE * count:
                 spans = _spans(many, count)
-                pieces += [Call(kernel, [*arguments(column + first * columns), n], rows) for first, n in spans]
+                pieces += [KernelCall(kernel, [*arguments(column + first * columns), n], rows) for first, n in spans]
             elif op.transpose_a:
-                pieces += [Call(kernel, [*arguments(column, span), many], rows) for span in _spans(op.a.width, count)]
+                pieces += [
+                    KernelCall(kernel, [*arguments(column, span), many], rows) for span in _spans(op.a.width, count)
+                ]
             else:
-                pieces += _by_rows(Call(kernel, [*arguments(column), many], rows), count)
+                pieces += _by_rows(KernelCall(kernel, [*arguments(column), many], rows), count)
             column += many * columns
         return [pieces] if count > 1 else [[piece] for piece in pieces]
 
@@ -210,7 +210,7 @@ class Calls:
         arguments = [*self._sparse(op.table), *self._memory(op.source), *self._memory(op.out), op.out.width]
         terms = len(self._machine.contents.sparse[op.table].values) + op.out.width
         count = self._piece_count(op.out.rows, terms * 4 * _MULTIPLICATIONS_PER_ELEMENT)
-        return _by_rows(Call(fixed_product_kernel(self._dtype), arguments, op.out.rows), count)
+        return _by_rows(KernelCall(fixed_product_kernel(self._dtype), arguments, op.out.rows), count)
 
     def _sparse_product(self, op: SparseProduct) -> Pieces:
         table, (starts, columns, _) = self._table(op), self._machine.contents.sparse[op.table]
@@ -218,9 +218,9 @@ class Calls:
         count = self._piece_count(batch.rows, batch.width * len(columns) / len(starts) * _MULTIPLICATIONS_PER_ELEMENT)
         kernel, size = sparse_kernel(op.transposed, self._dtype), self._dtype.itemsize
 
-        def call(first: int, units: int) -> Call:
+        def call(first: int, units: int) -> KernelCall:
             both = [word for b in (batch, weights) for word in (self._address(b) + first * size, self._stride(b))]
-            return Call(kernel, [*table, *both, units], batch.rows)
+            return KernelCall(kernel, [*table, *both, units], batch.rows)
 
         if op.transposed:
             return [call(*span) for span in _spans(batch.width, count, memory.CACHE_LINE // size)]

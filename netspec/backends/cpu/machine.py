@@ -49,7 +49,7 @@ class CpuMachine(Machine):
     def items_at_once(self, batch: int) -> int:
         """Run a batch in parts that stay in cache, unless reading the weights again for each would cost more."""
         sizes = {buffer: memory.row_bytes(buffer, self.dtype) for buffer in self.program.stored_buffers()}
-        per_item = self.longest * max(1, sum(size for buffer, size in sizes.items() if buffer.is_batched))
+        per_item = self.longest * max(1, sum(size * self.rows_per_moment(b.rows) for b, size in sizes.items()))
         weights = sum(sizes[op.out] * self.most_rows(op.out.rows) for op in self.program.finish.ops if op.out in sizes)
         fewest = _FEWEST_ITEMS if self.contents.prefix is None else _FEWEST_SHARING_ITEMS
         return min(max(fewest, max(_CACHE_BYTES, 2 * weights) // per_item), _MOST_BYTES // per_item)

@@ -12,21 +12,21 @@ from netspec.arrays import Array
 from netspec.backends.compiling import compiled_over_forests
 from netspec.backends.cpu import intrinsics
 from netspec.backends.cpu.intrinsics import atomic_add, atomic_load, atomic_swap, call, pointer, swap_float_mode
-from netspec.data.forest import Forest, Moments, grow, rows_of_turn, turns
+from netspec.program.forest import Forest, Moments, grow, rows_of_turn, turns
 from netspec.program.program import Walk
 
 FIXED_ROWS = -1  # in place of a set of batch rows
 _WHOLE, _FORWARD = Walk.WHOLE.value, Walk.FORWARD.value
 _FLUSH_DENORMALS = 0x8040  # two bits of the x86 control register
 _KERNEL, _ARGUMENTS, _ROW_SET, _ROWS, _SHARE, _SHARES, _PIECES = range(7)  # of a call
-_WALK, _FIRST, _END, _END_ON_LAST_TURN = range(4)  # of a step
+_WALK, _FIRST, _END = range(3)  # of a step
 _FIXED_ROWS_GRAIN = 16  # a transpose works in squares of up to this
 # The board that a network's threads share. What one writes and another polls has a cache line to itself.
 _UNCLAIMED, _FIRST_CALL, _LOW, _HIGH, _IS_FIRST_PART, _DONE, IS_OVER, BOARD_WORDS = 0, 1, 2, 3, 4, 16, 32, 48
 _POLLS_BEFORE_YIELDING = 2000
 
 
-class Code(NamedTuple):
+class CallTable(NamedTuple):
     # Per call: the kernel, its arguments, its set of rows, their number if that is fixed, which of how many shares of
     # them it takes, and how many calls from this one on are pieces of one operation that can run at once.
     calls: Array
@@ -48,7 +48,7 @@ def _do_piece(piece: Array, low: int, high: int, is_first_part: int) -> None:
 
 
 @register_jitable(_nrt=False)
-def _work_until(code: Code, board: Array, place: int, value: int) -> None:
+def _work_until(code: CallTable, board: Array, place: int, value: int) -> None:
     """Claim pieces from the board until a word there has a value. A thread that is kept off its core claims none."""
     polls = 0
     while atomic_load(board, place) != value:
@@ -63,13 +63,12 @@ def _work_until(code: Code, board: Array, place: int, value: int) -> None:
 
 
 @register_jitable(_nrt=False, forceinline=True)
-def _walk(code: Code, step: int, forest: Forest, ticks: int, is_first_part: bool, board: Array) -> None:
+def _walk(code: CallTable, step: int, forest: Forest, ticks: int, is_first_part: bool, board: Array) -> None:
     calls, walk = code.calls, code.steps[step, _WALK]
-    last = 0 if walk == _WHOLE else turns(forest, ticks, walk == _FORWARD) - 1
-    for turn in range(last + 1):
+    for turn in range(1 if walk == _WHOLE else turns(forest, ticks, walk == _FORWARD)):
         low, high = (0, 0) if walk == _WHOLE else rows_of_turn(forest, ticks, walk == _FORWARD, turn)
         at = code.steps[step, _FIRST]
-        while at < code.steps[step, _END if turn < last else _END_ON_LAST_TURN]:
+        while at < code.steps[step, _END]:
             if walk == _WHOLE:
                 high = calls[at, _ROWS] if calls[at, _ROW_SET] == FIXED_ROWS else forest.rows[calls[at, _ROW_SET]]
             pieces = calls[at, _PIECES]
@@ -96,8 +95,8 @@ def _define_run(forest_source: str) -> Callable[..., int]:
     sources = forest_source, inspect.getsource(intrinsics)
 
     def run(
-        forest: Forest, moments: Moments, batches: Array, code: Code, feeds: Array, stop_below: float, losses: Array,
-        board: Array, is_helper: bool,
+        forest: Forest, moments: Moments, batches: Array, code: CallTable, feeds: Array, stop_below: float,
+        losses: Array, board: Array, is_helper: bool,
     ) -> int:  # fmt: skip
         """Return how many updates were made. A helper makes none, but takes pieces of the work until it is over."""
         _ = sources
@@ -122,7 +121,7 @@ def _define_run(forest_source: str) -> Callable[..., int]:
                 if not is_reused:
                     stop, ticks, serial = grow(forest, moments, batches[done], start, serial)
                     is_reusable = stop - start == batches.shape[1] and not code.has_noise
-                for step in range(2 + code.frozen_steps * is_reused, finish):
+                for step in range(2 + code.frozen_steps if is_reused else 2, finish):
                     _walk(code, step, forest, ticks, start == 0, board)
                 start = stop
             _walk(code, finish, forest, 0, True, board)
@@ -142,5 +141,5 @@ def _define_run(forest_source: str) -> Callable[..., int]:
 def compiled_run() -> Callable[..., int]:
     whole, table, real = np.zeros(1, np.int64), np.zeros((1, 1), np.int64), np.zeros((1, 1))
     return compiled_over_forests(
-        _define_run, Code(table, table, 0, False, whole, 0, True, 0), real, 0.0, real[0], whole, False
+        _define_run, CallTable(table, table, 0, False, whole, 0, True, 0), real, 0.0, real[0], whole, False
     )

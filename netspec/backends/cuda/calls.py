@@ -5,10 +5,10 @@ from functools import cached_property
 
 from netspec.program.ops import (
     Buffer,
+    Elementwise,
     FixedProduct,
     Fused,
     Gather,
-    Map,
     Op,
     Product,
     Reduce,
@@ -26,7 +26,7 @@ from netspec.program.program import Step, Walk
 
 
 @dataclass(frozen=True)
-class Call:
+class PhaseCall:
     """A group holds maps, gathers and reductions across units. A reduction on its own is across rows."""
 
     work: Fused | Reduce | Scatter | Product | SparseProduct | FixedProduct | Transpose
@@ -47,30 +47,31 @@ class Call:
         return [buffer for op in self.ops for buffer in (*op.reads, op.out) if buffer not in private]
 
 
-def phases_of(step: Step) -> list[list[Call]]:
+def phases_of(step: Step) -> list[list[PhaseCall]]:
     """Put each call in the first phase after all that write what it uses, or read what it writes."""
     by_tick = step.walk is not Walk.WHOLE
     calls = [call for work in step.work for call in _calls(work)]
     if by_tick:  # a tick first collects the error that the next one has left for it
         calls.sort(key=lambda call: not isinstance(call.work, Scatter))
-    phases: list[list[Call]] = []
+    phases: list[list[PhaseCall]] = []
     written: dict[Buffer, int] = {}
     read: dict[Buffer, int] = {}
     for call in calls:
         reads = [buffer for op in call.ops if not (by_tick and crosses_ticks(op)) for buffer in op.reads]
         writes = [op.out for op in call.ops]
         phase = 1 + max([*(written.get(b, -1) for b in reads + writes), *(read.get(b, -1) for b in writes)])
-        phases += [[]] * (phase == len(phases))
+        if phase == len(phases):
+            phases.append([])
         phases[phase].append(call)
         written |= dict.fromkeys(writes, phase)
         read |= {buffer: max(phase, read.get(buffer, -1)) for buffer in reads}
     return phases
 
 
-def _calls(work: Op | Fused) -> list[Call]:
+def _calls(work: Op | Fused) -> list[PhaseCall]:
     """Sums over rows leave their group: they have an order to keep, and the group's threads have none."""
-    if not isinstance(work, Fused | Map | Gather | Reduce):
-        return [Call(work)]
+    if not isinstance(work, Fused | Elementwise | Gather | Reduce):
+        return [PhaseCall(work)]
     group = as_group(work)
     within: list[RowOp] = []
     after: list[Reduce | Scatter] = []
@@ -84,4 +85,5 @@ def _calls(work: Op | Fused) -> list[Call]:
         else:
             within.append(op)
     rest = Fused(tuple(within), group.private - {op.source for op in after})
-    return [Call(rest)] * bool(within) + [Call(op) for op in after]
+    sums = [PhaseCall(op) for op in after]
+    return [PhaseCall(rest), *sums] if within else sums

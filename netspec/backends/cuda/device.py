@@ -35,10 +35,10 @@ def _require() -> None:
     except cuda.runtime.CUDARuntimeError as error:
         raise InputError(f"CuPy finds no GPU with a driver that it can use ({error}). {_INSTALL}", at) from None
     try:
-        oldest = min(cuda.nvrtc.getSupportedArchs())
+        depth = min(cuda.nvrtc.getSupportedArchs())
     except RuntimeError:
         raise InputError(f"CuPy finds no CUDA compiler (NVRTC). {_INSTALL}", at) from None
-    if int(cuda.Device().compute_capability) < oldest:
+    if int(cuda.Device().compute_capability) < depth:
         raise InputError(f"this GPU is too old for the CUDA compiler that is installed. {_INSTALL}", at)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from netspec.arrays import Array, round_up
 from netspec.backends.cuda import device
-from netspec.backends.cuda.calls import Call, phases_of
-from netspec.backends.cuda.code import Code
-from netspec.backends.cuda.launch import Entrant, run_together
+from netspec.backends.cuda.call_table import CudaCallTable
+from netspec.backends.cuda.calls import PhaseCall, phases_of
+from netspec.backends.cuda.launch import LaunchEntry, run_together
 from netspec.backends.machine import Machine, Run
 from netspec.program.ops import Buffer, Product
 
@@ -25,7 +25,7 @@ class CudaMachine(Machine):
     to_device, to_host = staticmethod(device.to_device), staticmethod(device.to_host)
 
     @cached_property
-    def _steps(self) -> list[list[list[Call]]]:
+    def _steps(self) -> list[list[list[PhaseCall]]]:
         return [phases_of(step) for step in self.program.steps]
 
     @cached_property
@@ -34,7 +34,7 @@ class CudaMachine(Machine):
         return list(dict.fromkeys([*self.program.observed.values(), *self.program.feeds, *used]))
 
     def items_at_once(self, batch: int) -> int:
-        per_moment = sum(round_up(buffer.width, _PACK) for buffer in self._buffers if buffer.is_batched)
+        per_moment = sum(round_up(buffer.width, _PACK) * self.rows_per_moment(buffer.rows) for buffer in self._buffers)
         per_moment += sum(2 * int(np.diff(table.starts).max()) for table in self.contents.sparse.values())  # in tables
         return _MOST_BYTES // (self.longest * per_moment * self.dtype.itemsize)
 
@@ -48,8 +48,8 @@ class CudaMachine(Machine):
         return arrays
 
     @cached_property
-    def _code(self) -> Code:
-        return Code(self, self._steps)
+    def _code(self) -> CudaCallTable:
+        return CudaCallTable(self, self._steps)
 
     @cached_property
     def _most_blocks(self) -> int:
@@ -65,13 +65,15 @@ class CudaMachine(Machine):
     @staticmethod
     def run(runs: Sequence[Run]) -> list[Array]:
         """Networks share a launch if their kernels have the same source, whatever their sizes, data and numbers."""
-        by_source: dict[str, dict[int, Entrant]] = {}
+        by_source: dict[str, dict[int, LaunchEntry]] = {}
         for number, run in enumerate(runs):
             machine = cast(CudaMachine, run.machine)
-            by_source.setdefault(machine._code.source, {})[number] = Entrant(run, machine._code, machine._most_blocks)
+            by_source.setdefault(machine._code.source, {})[number] = LaunchEntry(
+                run, machine._code, machine._most_blocks
+            )
         losses: dict[int, Array] = {}
-        for source, entrants in by_source.items():
+        for source, entries in by_source.items():
             losses.update(
-                zip(entrants, run_together(source, list(entrants.values()), runs[0].machine.threads), strict=True)
+                zip(entries, run_together(source, list(entries.values()), runs[0].machine.threads), strict=True)
             )
         return [losses[number] for number in range(len(runs))]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from netspec.backends.cuda import tables
-from netspec.backends.outline import Outline
+from netspec.backends.signatures import Signature
 from netspec.formulas.evaluate import largest_exponent
 from netspec.formulas.expression import Constant, Expr, fold
-from netspec.program.ops import Buffer, Gather, Map, Reduce
+from netspec.program.ops import Buffer, Elementwise, Gather, Reduce
 from netspec.program.program import Walk
 
 THREADS = 256  # in a block; the tiles in products.cu are laid out for this many
@@ -60,7 +60,7 @@ def _block(opening: str, lines: Sequence[str], closing: str = "}") -> list[str]:
 
 
 @cache
-def rowwise_body(group: Outline) -> str:
+def rowwise_body(group: Signature) -> str:
     """Return the statements of a group's function. All loads come before any store, so that they overlap."""
     memory = {buffer: f"m{number}" for number, buffer in enumerate(group.stored)}
     lists = {index: f"index{number}" for number, index in enumerate(group.indices)}
@@ -77,7 +77,7 @@ def rowwise_body(group: Outline) -> str:
         return f"{packs[buffer]}.lane[l]"
 
     for number, op in enumerate(group.ops):
-        if isinstance(op, Map):
+        if isinstance(op, Elementwise):
             statements, result = _formula(op.formula, value_of)
             per_pack += [f"Pack p{number};", *_block("EACH_LANE", [*statements, f"p{number}.lane[l] = {result};"])]
         elif isinstance(op, Gather):
@@ -113,7 +113,7 @@ def rowwise_body(group: Outline) -> str:
 
 
 @cache
-def kernel_source(functions: tuple[str | Outline, ...], dtype: np.dtype[Any]) -> str:
+def kernel_source(functions: tuple[str | Signature, ...], dtype: np.dtype[Any]) -> str:
     """Return a kernel that calls these by their place: each is a function in source/, or a group to be rendered."""
     has_large_tiles = any(isinstance(name, str) and name.startswith("product<true") for name in functions)
     constants = {
@@ -134,7 +134,7 @@ def kernel_source(functions: tuple[str | Outline, ...], dtype: np.dtype[Any]) ->
     cases = []
     for number, function in enumerate(functions):
         name = function if isinstance(function, str) else f"rowwise_{number}"
-        if isinstance(function, Outline):
+        if isinstance(function, Signature):
             opening = f"__device__ __noinline__ void {name}(const word* arguments, Share share)"
             lines += _block(opening, rowwise_body(function).splitlines())
         cases.append(f"case {number}: return {name}(arguments, share);")

@@ -11,18 +11,17 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from netspec.arrays import Array
+from netspec.arrays import Array, SparseTable
 from netspec.backends.compiling import compiled_over_forests
-from netspec.data.forest import Forest, Moments, grow, rows_of_turn, turns
-from netspec.program.program import SparseTable
+from netspec.program.forest import Forest, Moments, grow, rows_of_turn, turns
 
 LENGTH, IS_LAST, FORWARD_TURNS, BACKWARD_TURNS, FIRST_OF_ROWS = range(5)
 HEADER = {"LENGTH": LENGTH, "IS_LAST": IS_LAST, "FORWARD_TURNS": FORWARD_TURNS, "BACKWARD_TURNS": BACKWARD_TURNS}
-SLOTS_PER_LISTING = 3
-NONE = -1
+SLOTS_PER_TABLE = 3
+ABSENT = -1
 
 
-class Listing(NamedTuple):
+class IndexTable(NamedTuple):
     """An index that a program needs, as it is or inverted.
 
     Inverted, it fills three slots: where each destination's terms start, their rows, and their cells in a sparse table.
@@ -32,16 +31,17 @@ class Listing(NamedTuple):
     index_number: int
     row_set: int  # of the index, or NONE for one row
     destinations: int = 0  # at most; 0 if it is not inverted
-    destination_set: int = NONE  # if that gives their number
-    table: int = NONE  # its first row, among those of all the sparse tables
+    destination_set: int = ABSENT  # if that gives their number
+    table: int = ABSENT  # its first row, among those of all the sparse tables
     words_per_row: int = 1  # at most
 
 
-def most_words(listings: Sequence[Listing], forest: Forest) -> int:
+def most_words(index_tables: Sequence[IndexTable], forest: Forest) -> int:
     """Return the most that one record can take."""
     capacity = forest.indices.shape[1]
     return (FIRST_OF_ROWS + len(forest.rows) + 2 * (1 + 2 * capacity)) + sum(
-        SLOTS_PER_LISTING + listing.destinations + 2 + capacity * listing.words_per_row for listing in listings
+        SLOTS_PER_TABLE + index_table.destinations + 2 + capacity * index_table.words_per_row
+        for index_table in index_tables
     )
 
 
@@ -57,13 +57,13 @@ def _invert(
     for is_placing in (False, True):
         for row in range(len(index)):
             first, stop = 0, int(index[row] >= 0)
-            if table != NONE:
+            if table != ABSENT:
                 first, stop = sparse.starts[table + index[row]], sparse.starts[table + index[row] + 1]
             for cell in range(first, stop):
-                destination = index[row] if table == NONE else sparse.columns[cell]
+                destination = index[row] if table == ABSENT else sparse.columns[cell]
                 if is_placing:
                     record[record[slot + 1] + starts[destination + 1]] = row
-                    if table != NONE:
+                    if table != ABSENT:
                         record[record[slot + 2] + starts[destination + 1]] = cell
                 # Counts lie two places on, so that placing the terms moves each start to where it belongs.
                 starts[destination + 2 - is_placing] += 1
@@ -71,7 +71,7 @@ def _invert(
             for destination in range(2, len(starts)):
                 starts[destination] += starts[destination - 1]
             record[slot + 2] = record[slot + 1] + starts[-1]
-    return record[slot + 2] + starts[-1] * (table != NONE)
+    return record[slot + 2] if table == ABSENT else record[slot + 2] + starts[-1]
 
 
 @register_jitable(_nrt=False)
@@ -94,21 +94,21 @@ def _list_turns(forest: Forest, ticks: int, slot: int, record: Array, end: int) 
 
 
 @register_jitable(_nrt=False)
-def _write(forest: Forest, ticks: int, listings: Array, sparse: SparseTable, record: Array) -> None:
+def _write(forest: Forest, ticks: int, index_tables: Array, sparse: SparseTable, record: Array) -> None:
     for row_set in range(len(forest.rows)):
         record[FIRST_OF_ROWS + row_set] = forest.rows[row_set]
     slot = FIRST_OF_ROWS + len(forest.rows)
-    end = _list_turns(forest, ticks, FORWARD_TURNS, record, slot + SLOTS_PER_LISTING * len(listings))
+    end = _list_turns(forest, ticks, FORWARD_TURNS, record, slot + SLOTS_PER_TABLE * len(index_tables))
     end = _list_turns(forest, ticks, BACKWARD_TURNS, record, end)
-    for listing in range(len(listings)):
-        number, row_set, destinations, destination_set, table, _ = listings[listing]
-        index = forest.indices[number, : 1 if row_set == NONE else forest.rows[row_set]]
+    for index_table in range(len(index_tables)):
+        number, row_set, destinations, destination_set, table, _ = index_tables[index_table]
+        index = forest.indices[number, : 1 if row_set == ABSENT else forest.rows[row_set]]
         if destinations:
-            count = destinations if destination_set == NONE else forest.rows[destination_set]
+            count = destinations if destination_set == ABSENT else forest.rows[destination_set]
             end = _invert(index, count, table, sparse, record, slot, end)
         else:
             end = _copy(index, record, slot, end)
-        slot += SLOTS_PER_LISTING
+        slot += SLOTS_PER_TABLE
     record[LENGTH] = end
 
 
@@ -117,7 +117,7 @@ def _define_lay_out(forest_source: str) -> Callable[..., int]:
         forest: Forest,
         moments: Moments,
         batches: Array,
-        listings: Array,
+        index_tables: Array,
         sparse: SparseTable,
         serial: Array,
         out: Array,
@@ -129,7 +129,7 @@ def _define_lay_out(forest_source: str) -> Callable[..., int]:
             start = 0
             while start < batches.shape[1]:
                 start, ticks, serial[0] = grow(forest, moments, batches[update], start, serial[0])
-                _write(forest, ticks, listings, sparse, out[end:])
+                _write(forest, ticks, index_tables, sparse, out[end:])
                 out[end + IS_LAST] = start == batches.shape[1]
                 end += out[end + LENGTH]
         return end

@@ -3,7 +3,7 @@
 Applies where the table has fewer rows than a batch: words from a small vocabulary, or an input held over many ticks.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from netspec.program.ops import Buffer, Gather, Op, Product
 from netspec.program.tape import Tape
@@ -15,7 +15,7 @@ def table_reads(tape: Tape, ops: Sequence[Op]) -> dict[Buffer, Gather]:
     return {op.out: op for op in gathers if op.source.name in tape.contents.values}
 
 
-def multiply_codes_once(tape: Tape, ops: Sequence[Op], rows: float) -> list[Op]:
+def multiply_codes_once(tape: Tape, ops: Sequence[Op], rows_of: Callable[[Op], float]) -> list[Op]:
     reads = table_reads(tape, ops)
     for op in ops:
         read = reads.get(op.a) if isinstance(op, Product) else None
@@ -23,7 +23,7 @@ def multiply_codes_once(tape: Tape, ops: Sequence[Op], rows: float) -> list[Op]:
             isinstance(op, Product)
             and read
             and not op.transpose_b
-            and len(tape.contents.values[read.source.name]) < rows
+            and len(tape.contents.values[read.source.name]) < rows_of(op)
         ):
             tape.emit(Gather(op.out, tape.product(f"{op.out.name}, by code", read.source, op.b), read.index))
         else:

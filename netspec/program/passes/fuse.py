@@ -7,10 +7,10 @@ results before it in the group.
 from collections import Counter
 from dataclasses import replace
 
-from netspec.program.ops import Buffer, Fused, Gather, Map, Op, Reduce, Scatter, Shape, crosses_ticks, extent
+from netspec.program.ops import Buffer, Elementwise, Fused, Gather, Op, Reduce, Scatter, Shape, crosses_ticks, extent
 from netspec.program.program import Program, Step, Walk
 
-_ROW_OPS = (Map, Gather, Scatter, Reduce)
+_ROW_OPS = (Elementwise, Gather, Scatter, Reduce)
 _MOST_IN_A_GROUP = 64  # the time to compile a kernel grows faster than its length
 
 
@@ -35,7 +35,7 @@ def _as_work(group: list[Op], uses: Counter[Buffer]) -> Op | Fused:
     if len(ops) < 2:
         return group[0]
     own_uses = Counter(buffer for op in ops for buffer in op.reads)
-    results = (op.out for op in ops if isinstance(op, Map | Gather))
+    results = (op.out for op in ops if isinstance(op, Elementwise | Gather))
     return Fused(ops, frozenset(buffer for buffer in results if uses[buffer] == own_uses[buffer]))
 
 
@@ -69,10 +69,10 @@ class _Grouping:
         return groups
 
     def _goes_early(self, op: Op) -> bool:
-        """Tell what cannot join its readers. Done first, it lets all the work on its result be one group."""
+        """Tell an operation to run as soon as it can. It cannot be fused with its readers, and would split them."""
         if isinstance(op, Gather) and op.out.width == 1:
             readers = (self.ops[number] for number in self.users[op.out])
-            return any(isinstance(reader, Map) and reader.out.width > 1 for reader in readers)
+            return any(isinstance(reader, Elementwise) and reader.out.width > 1 for reader in readers)
         return not isinstance(op, _ROW_OPS)
 
     def _grow(self, group: list[int]) -> None:

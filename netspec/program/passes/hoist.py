@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import networkx as nx
 
-from netspec.program.ops import NODES, Gather, Map, Op, crosses_ticks, sums_over_batch
+from netspec.program.ops import NODES, Elementwise, Gather, Op, crosses_ticks, sums_over_batch
 from netspec.program.program import Program, Step, Walk
 
 
@@ -31,7 +31,8 @@ def _with_sums_early(pieces: list[Step]) -> Iterator[Step]:
         to_come -= {op.out for op in piece.ops}
         ready = [op for op in waiting if sums_over_batch(op) and to_come.isdisjoint(op.reads)]
         waiting = [op for op in waiting if op not in ready]
-        yield from [Step(Walk.WHOLE, tuple(ready))] * bool(ready)
+        if ready:
+            yield Step(Walk.WHOLE, tuple(ready))
     yield Step(Walk.WHOLE, tuple(waiting))
 
 
@@ -43,7 +44,7 @@ def _split(step: Step) -> list[Step]:
     graph.add_edges_from((writers[b], number) for number, op in enumerate(ops) for b in op.reads if b in writers)
     for number, op in enumerate(ops):
         readers = list(graph.successors(number))
-        if _is_lookup(op) and len(readers) == 1 and isinstance(ops[readers[0]], Map):
+        if _is_lookup(op) and len(readers) == 1 and isinstance(ops[readers[0]], Elementwise):
             graph.add_edge(readers[0], number)  # keep it with its reader, where it fuses and costs nothing
     loops = nx.condensation(graph)
     pieces = []

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netspec.arrays import Array, starts_of
+from netspec.arrays import Array, SparseTable, starts_of
 from netspec.formulas.expression import Expr, equal, substitute, where
-from netspec.program.ops import Gather, Map, Op, Product, SparseProduct
+from netspec.program.ops import Elementwise, Gather, Op, Product, SparseProduct
 from netspec.program.passes.coded_inputs import table_reads
-from netspec.program.program import SparseTable
 from netspec.program.tape import Tape
 
 # A dense product does about this many multiplications in the time that a sparse one takes for one.
@@ -22,8 +21,8 @@ def skip_zeros(tape: Tape, ops: Sequence[Op]) -> list[Op]:
     reads, contents = table_reads(tape, ops), tape.contents
     one_hot: dict[Expr, Expr] = {}  # a formula compares for itself, which is quicker than reading the result
     for op in ops:
-        if isinstance(op, Map):
-            op = Map(op.out, substitute(op.formula, one_hot))
+        if isinstance(op, Elementwise):
+            op = Elementwise(op.out, substitute(op.formula, one_hot))
         if isinstance(op, Product) and op.a in reads and not op.transpose_b:
             name = reads[op.a].source.name
             table = contents.values[name]

@@ -7,7 +7,7 @@ that are left to BLAS stay as they are, since it reads any layout.
 """
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from netspec.program.ops import Buffer, Op, Product, Transpose
 from netspec.program.tape import Tape
@@ -43,13 +43,14 @@ def _suits_dots(op: Product, rows: float, learns: bool) -> bool:
 
 
 def transpose_once(
-    tape: Tape, phases: Sequence[list[Op]], rows: float, learning: Container[Buffer], dots: bool
+    tape: Tape, phases: Sequence[list[Op]], rows_of: Callable[[Op], float], learning: Container[Buffer], dots: bool
 ) -> list[list[Op]]:
     transposed: dict[Buffer, Buffer] = {}
 
     def laid_out(op: Op) -> Op:
         if not isinstance(op, Product):
             return op
+        rows = rows_of(op)
         if op.transpose_a and _is_better_on_its_side(op, rows):
             sideways = tape.buffer(f"{op.out.name}, on its side", (op.b.width, op.a.width))
             return Transpose(op.out, tape.emit(Product(sideways, op.b, op.a, transpose_a=True)))

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from netspec.arrays import Array, unpack
-from netspec.data.items import Items
-from netspec.program.ops import CHILD, ERROR_PARENT, NODES, Gather, Op, Rows, Scatter, row_of
+from netspec.model.items import Items
+from netspec.program.ops import CHILD, ERROR_PARENT, NODES, QUERIES, Gather, Op, Rows, Scatter, row_of
 from netspec.program.tape import Tape
 
 _LEAST_SAVING = 0.05  # of the nodes; sharing costs about as much as that
@@ -24,7 +24,12 @@ def is_sharing_worthwhile(items: Items, prefix: Array, sample: Array) -> bool:
 def gather_errors(tape: Tape, ops: Sequence[Op]) -> list[Op]:
     from_next_tick: list[Op] = []  # which go first, as the scatters that they replace came after their readers
     for op in ops:
-        if isinstance(op, Scatter) and op.out.rows == NODES and isinstance(op.index.rows, Rows):
+        if (
+            isinstance(op, Scatter)
+            and op.out.rows == NODES
+            and isinstance(op.index.rows, Rows)
+            and op.index.rows != QUERIES
+        ):
             none = tape.buffer(f"no {op.out.name}", (1, op.out.width))
             if op.index == ERROR_PARENT:
                 from_next_tick.append(Gather(op.out, op.source, CHILD, none))

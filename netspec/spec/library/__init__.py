@@ -4,11 +4,10 @@ from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
+from netspec.model.network import ACTIVATION, CLAMPED
 from netspec.spec.tree import Map, parse
 from netspec.spec.unit import Unit
 from netspec.spec.validation import validate
-
-ACTIVATION, CLAMPED = "activation", "clamped"
 
 
 class ShortForm(Unit):

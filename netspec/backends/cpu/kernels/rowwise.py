@@ -14,35 +14,24 @@ from netspec.backends.cpu.kernels import jit
 from netspec.backends.cpu.kernels.builder import NARROWEST, Int, Kernel, Variable, Vector
 from netspec.backends.cpu.kernels.products import Panel, Tile
 from netspec.backends.cpu.kernels.render import render
-from netspec.backends.outline import Outline
+from netspec.backends.signatures import Signature
 from netspec.formulas.expression import parts
-from netspec.program.ops import Buffer, Gather, Map, Op, Reduce, Scatter
+from netspec.program.ops import Buffer, Elementwise, Gather, Op, Reduce, Scatter
 
 _ROWS_AT_ONCE = 4
 
 
 @jit.compiled
-def rowwise_kernel(group: Outline, dtype: np.dtype[Any]) -> ir.Module:
+def rowwise_kernel(group: Signature, dtype: np.dtype[Any]) -> ir.Module:
     """If the group has a gradient, the arguments end with its two operands and the address of their number of rows."""
     return _RowwiseKernel(group, dtype).build()
 
 
-@jit.compiled
-def chain_kernel() -> ir.Module:
-    """For each row, call other kernels on it in turn. The arguments are their number, then each with its arguments."""
-    kernel = Kernel(np.dtype(np.float64))
-    links = kernel.argument()
-    with kernel.loop(kernel.low, kernel.high) as row, kernel.loop(0, links) as link:
-        address, arguments = (kernel.arguments.integer(link * 2 + place) for place in (1, 2))
-        kernel.call_on_row(address, arguments, row)
-    return kernel.finish()
-
-
-def _patches(group: Outline, lanes: int, narrowest: int) -> dict[int, list[int]]:
+def _patches(group: Signature, lanes: int, narrowest: int) -> dict[int, list[int]]:
     """Return the shapes of patch to use, largest first: for each number of rows, the numbers of units."""
     if group.gradient is not None:
         return {height: [2 * lanes, lanes] for height in (_ROWS_AT_ONCE, 1)}
-    used = {part.op for op in group.ops if isinstance(op, Map) for part in parts(op.formula)}
+    used = {part.op for op in group.ops if isinstance(op, Elementwise) for part in parts(op.formula)}
     reductions = [op.out for op in group.ops if isinstance(op, Reduce)]
     # An exponential is too long a chain for the processor to overlap with the next by itself.
     is_long = bool(used & {"exp", "expm1", "log"})
@@ -58,7 +47,7 @@ class _Row(NamedTuple):
 
 
 class _RowwiseKernel:
-    def __init__(self, group: Outline, dtype: np.dtype[Any]) -> None:
+    def __init__(self, group: Signature, dtype: np.dtype[Any]) -> None:
         self.group, self.ops = group, group.ops
         self.kernel = kernel = Kernel(dtype)
         self.lanes, self.width = kernel.lanes, kernel.argument()
@@ -91,7 +80,8 @@ class _RowwiseKernel:
         unit: Int | int = 0
         for span, smaller in zip(spans, [*spans[1:], 0], strict=True):
             # A patch may end in padding, but not in a whole vector of it, nor where a narrower patch would do.
-            with kernel.loop(unit, self.width - max(span - self.lanes, smaller * (smaller < self.lanes)), span) as unit:
+            left_to_narrower = smaller if smaller < self.lanes else 0
+            with kernel.loop(unit, self.width - max(span - self.lanes, left_to_narrower), span) as unit:
                 if self.group.gradient is None:
                     self._patch(rows, unit, span, {})
                 else:
@@ -137,7 +127,7 @@ class _RowwiseKernel:
 
         with kernel.with_lanes(len(rows) * span):
             for op in self.ops:
-                if isinstance(op, Map):
+                if isinstance(op, Elementwise):
                     values[op.out] = render(kernel, op.formula, value_of)
                 elif isinstance(op, Gather):
                     values[op.out] = kernel.load_joined(places(op))
@@ -149,7 +139,7 @@ class _RowwiseKernel:
                 else:
                     self._add_to(places(op.out)[0], kernel.split(value_of(op.source), len(rows)))
             for op in self.ops:
-                if isinstance(op, Map | Gather) and op.out in self.memory:
+                if isinstance(op, Elementwise | Gather) and op.out in self.memory:
                     kernel.store_split(places(op.out), values[op.out])
             for op, value in terms.items():
                 is_real = kernel.lanes_below(self.width - unit, [*range(span)] * len(rows))

@@ -28,8 +28,9 @@ def sparse_kernel(transposed: bool, dtype: np.dtype[Any]) -> ir.Module:
                     kernel.store(address, kernel.multiply_add(value, own.get(), kernel.load(address)))
                 else:
                     own.set(kernel.multiply_add(value, kernel.load(address), own.get()))
-        for own, at in zip(held, offsets, strict=True) if not transposed else ():
-            kernel.store(batch_row + at, own.get())
+        if not transposed:
+            for own, at in zip(held, offsets, strict=True):
+                kernel.store(batch_row + at, own.get())
 
     offset: Int | int = 0
     for count in range(_MOST_HELD, 0, -1):

@@ -1,4 +1,4 @@
-// The loop over updates. `dispatch` is generated ahead of this; code.py and launch.py write the tables that it reads.
+// The loop over updates. `dispatch` is generated ahead of this; call_table.py and launch.py write the tables that it reads.
 
 struct Call {
     word words, kernel;
@@ -17,7 +17,7 @@ struct Code {
 
 // What one network is to do in one launch. It fills a cache line, since its blocks poll `arrivals`.
 struct Job {
-    word code, ledger, tables, repeats, first_update, updates;
+    word code, io_buffer, tables, repeats, first_update, updates;
     unsigned long long arrivals;
     word unused[9];
 };
@@ -59,17 +59,17 @@ __device__ inline void walk(const word* table, Step step, word part, bool is_lat
     }
 }
 
-// A ledger holds the loss to stop below and then, for each update, its feeds and room for its loss, which starts as NaN.
-__device__ inline bool goes_on(const double* ledger, double loss) { return loss >= ledger[0] && loss - loss == 0; }
+// An I/O buffer holds the loss to stop below and then, for each update, its feeds and room for its loss, which starts as NaN.
+__device__ inline bool goes_on(const double* io_buffer, double loss) { return loss >= io_buffer[0] && loss - loss == 0; }
 
-__device__ inline void train(const Job& job, double* ledger, word tables, Team& team) {
+__device__ inline void train(const Job& job, double* io_buffer, word tables, Team& team) {
     const word* table = at_address<word>(job.code);
     const Code& code = *reinterpret_cast<const Code*>(table);
     const Step* steps = reinterpret_cast<const Step*>(table + code.steps);
     const int feeds = code.feed_count, finish = code.step_count - 1;
     const bool is_leader = team.rank == 0 && threadIdx.x == 0;
-    double* entry = ledger + 1 + job.first_update * (feeds + 1);
-    if (job.first_update > 0 && !goes_on(ledger, entry[-1])) return;
+    double* entry = io_buffer + 1 + job.first_update * (feeds + 1);
+    if (job.first_update > 0 && !goes_on(io_buffer, entry[-1])) return;
     word part = tables;
     for (int update = 0; update < job.updates; update++, entry += feeds + 1) {
         for (int feed = 0; is_leader && feed < feeds; feed++) *at_address<real>(table[code.feeds + feed]) = entry[feed];
@@ -89,15 +89,15 @@ __device__ inline void train(const Job& job, double* ledger, word tables, Team& 
         }
         const double loss = code.loss ? *at_address<real>(code.loss) : 0;
         if (is_leader) entry[feeds] = loss;
-        if (!goes_on(ledger, loss)) return;
+        if (!goes_on(io_buffer, loss)) return;
     }
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_PROCESSOR)
-run(Job* jobs, double* ledgers, const int* tables, word networks, word team_size) {
+run(Job* jobs, double* io_buffers, const int* tables, word networks, word team_size) {
     for (int network = blockIdx.x / team_size; network < networks; network += gridDim.x / team_size) {
         Job& job = jobs[network];
         Team team = {int(blockIdx.x % team_size), int(team_size), &job.arrivals, 0};
-        train(job, ledgers + job.ledger, word(tables + job.tables), team);
+        train(job, io_buffers + job.io_buffer, word(tables + job.tables), team);
     }
 }

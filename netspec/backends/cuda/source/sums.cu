@@ -35,7 +35,7 @@ struct Summing {
     const word* more;
 
     __device__ Summing(const word* a, Share share)
-        : out(a), source(a + 2), width(a[4]), adds(a[5] && share.is_later_part), more(a + 6) {}
+        : out(a), source(a + 2), width(a[4]), adds(a[5] + share.is_later_part >= 2), more(a + 6) {}
 };
 
 __device__ __noinline__ void sum_of_rows(const word* arguments, Share share) {

@@ -9,7 +9,7 @@ from netspec.training.plan import Plan
 
 
 @dataclass(frozen=True)
-class Specimen:
+class ExampleNetwork:
     condition: ConditionSummary
     plan: Plan
     weights: dict[str, Array]

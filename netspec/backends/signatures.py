@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from netspec.formulas.expression import Constant, parts, substitute, value_only
-from netspec.program.ops import NODES, Buffer, Fused, Gather, Index, Map, RowOp, Scatter
+from netspec.program.ops import NODES, Buffer, Elementwise, Fused, Gather, Index, RowOp, Scatter
 
 _MANY = 2  # stands for any width above 1
 
 
 @dataclass(frozen=True)
-class Outline:
+class Signature:
     ops: tuple[RowOp, ...]
     stored: tuple[Buffer, ...]  # the arguments: the width, then each one's address and stride, then the indices
     indices: tuple[Index, ...]
@@ -22,7 +22,7 @@ class Outline:
 
 
 def _spelt(op: RowOp) -> object:
-    if not isinstance(op, Map):
+    if not isinstance(op, Elementwise):
         return op
     numbers = {part: number for number, part in enumerate(parts(op.formula))}
     leaves = (part.value if isinstance(part, Constant) else part for part in numbers if not part.args)
@@ -36,8 +36,8 @@ def _placeholder(number: int, has_rows: bool, has_units: bool) -> Buffer:
     )
 
 
-def outline(group: Fused) -> tuple[Outline, list[Buffer], list[Index]]:
-    """Return a group's outline, and the buffers and indices to call its kernel with."""
+def signature_of(group: Fused) -> tuple[Signature, list[Buffer], list[Index]]:
+    """Return a group's signature, and the buffers and indices to call its kernel with."""
     buffers = list(dict.fromkeys(buffer for op in group.ops for buffer in (*op.reads, op.out)))
     # A wide buffer with one row is repeated by a stride of 0, and so needs no kernel of its own.
     names = {b: _placeholder(n, b.rows != 1 or b.width > 1, b.width > 1) for n, b in enumerate(buffers)}
@@ -46,8 +46,8 @@ def outline(group: Fused) -> tuple[Outline, list[Buffer], list[Index]]:
 
     def renamed(op: RowOp) -> RowOp:
         match op:
-            case Map():
-                return Map(names[op.out], substitute(value_only(op.formula), names))  # type: ignore[arg-type]
+            case Elementwise():
+                return Elementwise(names[op.out], substitute(value_only(op.formula), names))  # type: ignore[arg-type]
             case Gather():
                 return Gather(
                     names[op.out], names[op.source], indices[op.index], None if op.fill is None else names[op.fill]
@@ -58,7 +58,9 @@ def outline(group: Fused) -> tuple[Outline, list[Buffer], list[Index]]:
 
     stored = [buffer for buffer in buffers if buffer not in group.private]
     gradient = names[group.gradient.out] if group.gradient else None
-    shape = Outline(tuple(map(renamed, group.ops)), tuple(names[b] for b in stored), tuple(indices.values()), gradient)
+    shape = Signature(
+        tuple(map(renamed, group.ops)), tuple(names[b] for b in stored), tuple(indices.values()), gradient
+    )
     return shape, stored, list(indices)
 
 

@@ -11,9 +11,13 @@ import numpy as np
 
 from netspec.arrays import Array, distinct_rows
 
-# The rows of Forest.indices. Each set of batch rows has three of its own after these, and the lookups come last.
+# The rows of Forest.indices. Each set of batch rows has some of its own after these, and the lookups come last.
 PARENT, ERROR_PARENT, CHILD, SERIAL, LAST, FIRST_OF_SETS = range(6)
-_MOMENT, _NODE, _ROW, _PER_SET = range(4)
+# A row's place is its moment's serial number within the part or, for a query, which of the moment's queries it is.
+MOMENT, NODE, ROW, _PLACE, PER_SET = range(5)
+# What a lookup gives a row: its moment's entry; its query's; its moment's, plus which query it is; or the node that
+# lies as many ticks on in the same item as its moment's entry says.
+BY_MOMENT, BY_QUERY, COUNTING_QUERIES, NODE_AHEAD = range(4)
 ROOT = -1  # in place of a parent, a child or a row that is not there
 
 
@@ -23,9 +27,11 @@ class Moments(NamedTuple):
     first: Array  # per item, and then the total
     prefix: Array  # per moment, equal where the network must be in the same state; empty if nothing is shared
     selected: Array  # [set - 1, moment]
-    lookups: Array  # [lookup, moment]: what an index holds for a batch row that stands for the moment
-    lookup_sets: Array  # per lookup, the set of rows it is for
+    lookups: Array  # [lookup, moment or query]
+    lookup_sets: Array  # [lookup, 2]: the set of rows that it is for, and how it is looked up
     is_stream: bool
+    query_set: int  # which has a row for each query of each moment; 0 if there is none
+    queries: Array  # [2, moment]: the number of its first query, and how many it has
 
 
 class Forest(NamedTuple):
@@ -33,18 +39,20 @@ class Forest(NamedTuple):
     rows: Array  # per set, how many rows it has now
     tick_starts: Array  # the first node of each tick, and then the total
     stream: Array  # the nodes in order of presentation; empty unless the items are a stream
+    node_of_serial: Array  # each moment's node, in that order
     node_of_prefix: Array
     growing: Array  # [3, item]: the moment, the last node and the serial number of each item that goes on
     last_moments: Array
 
 
 def empty_forest(moments: Moments, capacity: int) -> Forest:
-    sets = 1 + len(moments.selected)
+    sets, most_rows = 1 + len(moments.selected), capacity * int(moments.queries[1].max(initial=1))
     return Forest(
-        indices=np.zeros((FIRST_OF_SETS + _PER_SET * sets + len(moments.lookups), capacity), np.int32),
+        indices=np.zeros((FIRST_OF_SETS + PER_SET * sets + len(moments.lookups), most_rows), np.int32),
         rows=np.zeros(sets, np.int64),
         tick_starts=np.zeros(capacity + 1, np.int64),
-        stream=np.zeros(capacity * moments.is_stream, np.int64),
+        stream=np.zeros(capacity if moments.is_stream else 0, np.int64),
+        node_of_serial=np.zeros(capacity, np.int32),
         node_of_prefix=np.zeros(int(moments.prefix.max(initial=0)) + 1, np.int32),
         growing=np.zeros((3, capacity), np.int64),
         last_moments=np.zeros(capacity, np.int64),
@@ -84,7 +92,7 @@ def grow(forest: Forest, moments: Moments, items: Array, start: int, serial: int
     Return where the next part starts, the number of ticks, and the next serial number.
     """
     indices, rows, growing = forest.indices, forest.rows, forest.growing
-    stop, room, first_serial = start, indices.shape[1], serial
+    stop, room, first_serial = start, len(forest.last_moments), serial
     while stop < len(items):
         first, end = moments.first[items[stop]], moments.first[items[stop] + 1]
         room -= end - first
@@ -120,12 +128,17 @@ def grow(forest: Forest, moments: Moments, items: Array, start: int, serial: int
                     forest.node_of_prefix[moments.prefix[moment]] = node
                 if moments.is_stream:
                     forest.stream[growing[2, slot] - first_serial] = node
+            place = growing[2, slot] - first_serial
+            forest.node_of_serial[place] = node
             for row_set in range(1, len(rows)):
-                own, row = FIRST_OF_SETS + _PER_SET * row_set, ROOT
+                own, row = FIRST_OF_SETS + PER_SET * row_set, ROOT
                 if moments.selected[row_set - 1, moment]:
-                    row = rows[row_set]
-                    indices[own + _MOMENT, row], indices[own + _NODE, row], rows[row_set] = moment, node, row + 1
-                indices[own + _ROW, node] = row
+                    is_of_queries = row_set == moments.query_set
+                    for query in range(moments.queries[1, moment] if is_of_queries else 1):
+                        row = rows[row_set]
+                        indices[own + MOMENT, row], indices[own + NODE, row], rows[row_set] = moment, node, row + 1
+                        indices[own + _PLACE, row] = query if is_of_queries else place
+                indices[own + ROW, node] = row
             if moment < forest.last_moments[slot]:
                 growing[0, going_on], growing[1, going_on] = moment + 1, node
                 growing[2, going_on], forest.last_moments[going_on] = growing[2, slot] + 1, forest.last_moments[slot]
@@ -135,9 +148,24 @@ def grow(forest: Forest, moments: Moments, items: Array, start: int, serial: int
         for place in range(1, nodes):
             indices[PARENT, forest.stream[place]] = forest.stream[place - 1]
         indices[LAST, 0] = forest.stream[nodes - 1]
-    for lookup in range(len(moments.lookups)):
-        row_set = moments.lookup_sets[lookup]
-        for row in range(rows[row_set]):
-            moment = indices[FIRST_OF_SETS + _PER_SET * row_set + _MOMENT, row]
-            indices[FIRST_OF_SETS + _PER_SET * len(rows) + lookup, row] = moments.lookups[lookup, moment]
+    look_up(forest, moments)
     return stop, ticks, serial
+
+
+def look_up(forest: Forest, moments: Moments) -> None:
+    """Fill the indices that are looked up in tables."""
+    indices, first_lookup = forest.indices, FIRST_OF_SETS + PER_SET * len(forest.rows)
+    for lookup in range(len(moments.lookups)):
+        row_set, how = moments.lookup_sets[lookup, 0], moments.lookup_sets[lookup, 1]
+        own = FIRST_OF_SETS + PER_SET * row_set
+        for row in range(forest.rows[row_set]):
+            moment = indices[own + MOMENT, row]
+            if how == BY_MOMENT:
+                entry = moments.lookups[lookup, moment]
+            elif how == BY_QUERY:
+                entry = moments.lookups[lookup, moments.queries[0, moment] + indices[own + _PLACE, row]]
+            elif how == COUNTING_QUERIES:
+                entry = moments.lookups[lookup, moment] + indices[own + _PLACE, row]
+            else:
+                entry = forest.node_of_serial[indices[own + _PLACE, row] + moments.lookups[lookup, moment]]
+            indices[first_lookup + lookup, row] = entry

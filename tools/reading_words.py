@@ -1,4 +1,4 @@
-"""How specs/reading-words.csv was made: python reading_words.py CMUDICT TEXT... > reading-words.csv
+"""How specs/reading-words.csv was made: python tools/reading_words.py CMUDICT TEXT... > reading-words.csv
 
 CMUDICT is cmudict.dict. The texts give the frequencies; classics.md names those that were used.
 """

@@ -1,4 +1,4 @@
-"""Write reference.md from the spec's models: python docs/make_reference.py"""
+"""Write docs/reference.md from the spec's models: python tools/make_reference.py"""
 
 import json
 from pathlib import Path
@@ -48,7 +48,7 @@ def reference():
     lines = [
         "# Reference",
         "",
-        "Generated from the models by `make_reference.py`. [spec.md](spec.md) gives the rules.",
+        "Generated from the models by `tools/make_reference.py`. [spec.md](spec.md) gives the rules.",
         "",
     ]
     for title, definition in {"The top level": schema, **schema["definitions"]}.items():
@@ -62,4 +62,4 @@ def reference():
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("reference.md").write_text(reference(), "utf-8")
+    (Path(__file__).parents[1] / "docs/reference.md").write_text(reference(), "utf-8")

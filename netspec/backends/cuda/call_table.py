@@ -5,18 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netspec.arrays import starts_of, starts_of_pieces
+from netspec.arrays import SparseTable, starts_of, starts_of_pieces
 from netspec.backends.cuda import device, tables
-from netspec.backends.cuda.calls import Call
+from netspec.backends.cuda.calls import PhaseCall
 from netspec.backends.cuda.render import kernel_source, rowwise_body
-from netspec.backends.cuda.tables import NONE, Listing
+from netspec.backends.cuda.tables import ABSENT, IndexTable
 from netspec.backends.machine import Machine
-from netspec.backends.outline import Outline, is_repeated, outline
+from netspec.backends.signatures import Signature, is_repeated, signature_of
 from netspec.program.ops import (
     Buffer,
     FixedProduct,
     Fused,
     Index,
+    Keep,
+    Op,
     Product,
     Reduce,
     Rows,
@@ -26,22 +28,21 @@ from netspec.program.ops import (
     extent,
     sums_over_batch,
 )
-from netspec.program.program import SparseTable
 
 _CODE_WORDS, _STEP_WORDS, _CALL_WORDS = 6, 3, 6
 _LARGE_SIDE = 96  # below this, a large tile would always be too empty to be chosen
 
 
 class _Bound(NamedTuple):
-    function: str | Outline
+    function: str | Signature
     arguments: Sequence[int]
 
 
-class Code:
+class CudaCallTable:
     """Holds the device arrays that its table has the addresses of, so it must outlive every launch."""
 
-    def __init__(self, machine: Machine, steps: Sequence[list[list[Call]]]) -> None:
-        self._listings: dict[Listing, int] = {}
+    def __init__(self, machine: Machine, steps: Sequence[list[list[PhaseCall]]]) -> None:
+        self._index_tables: dict[IndexTable, int] = {}
         self.sparse, self._first_rows = _joined(machine.contents.sparse)
         starts, columns, values = self.sparse
         self._held = [machine.to_device(array) for array in (values.astype(machine.dtype), starts, columns)]
@@ -50,7 +51,7 @@ class Code:
         # In an order of their own, so that programs with the same functions have the same source.
         functions = sorted({one.function for one in bound.values()}, key=_text)
         self.source = kernel_source(tuple(functions), machine.dtype)
-        self.listings = list(self._listings)
+        self.index_tables = list(self._index_tables)
 
         program = machine.program
         self.has_noise = program.has_noise
@@ -63,7 +64,7 @@ class Code:
             for phase in phases:
                 for place, call in enumerate(phase):
                     function, arguments = bound[call]
-                    rows = (NONE, call.rows) if isinstance(call.rows, int) else (self._rows_slot(call.rows), 0)
+                    rows = (ABSENT, call.rows) if isinstance(call.rows, int) else (self._rows_slot(call.rows), 0)
                     calls += [_CALL_WORDS + len(arguments), functions.index(function), place, len(phase), *rows]
                     calls += arguments
             table.append(first_call + len(calls))
@@ -71,31 +72,31 @@ class Code:
         del self._machine  # it holds this, and a cycle would keep its memory until the garbage collector came by
 
     def _set_number(self, rows: int | Rows) -> int:
-        return NONE if isinstance(rows, int) else self._machine.row_sets.index(rows)
+        return ABSENT if isinstance(rows, int) else self._machine.row_sets.index(rows)
 
     def _rows_slot(self, rows: Rows) -> int:
         return tables.FIRST_OF_ROWS + self._set_number(rows)
 
-    def _list_slot(self, index: Index, inverted_for: Buffer | None = None, table: int = NONE) -> int:
-        listing = Listing(self._machine.index_numbers[index], self._set_number(index.rows))
+    def _list_slot(self, index: Index, inverted_for: Buffer | None = None, table: int = ABSENT) -> int:
+        index_table = IndexTable(self._machine.index_numbers[index], self._set_number(index.rows))
         if inverted_for is not None:
             rows = inverted_for.rows
-            listing = Listing(*listing[:2], self._machine.most_rows(rows), self._set_number(rows), table)
-        if table != NONE:
+            index_table = IndexTable(*index_table[:2], self._machine.most_rows(rows), self._set_number(rows), table)
+        if table != ABSENT:
             named = table + self._machine.contents.lookups[index]
-            listing = listing._replace(words_per_row=2 * int(np.diff(self.sparse.starts)[named].max()))
-        number = self._listings.setdefault(listing, len(self._listings))
-        return tables.FIRST_OF_ROWS + len(self._machine.row_sets) + tables.SLOTS_PER_LISTING * number
+            index_table = index_table._replace(words_per_row=2 * int(np.diff(self.sparse.starts)[named].max()))
+        number = self._index_tables.setdefault(index_table, len(self._index_tables))
+        return tables.FIRST_OF_ROWS + len(self._machine.row_sets) + tables.SLOTS_PER_TABLE * number
 
     def _matrices(self, *buffers: Buffer) -> list[int]:
         arrays = (self._machine.arrays[buffer] for buffer in buffers)
         return [word for array in arrays for word in (device.address(array), array.strides[0] // array.itemsize)]
 
-    def _bind(self, call: Call) -> _Bound:
+    def _bind(self, call: PhaseCall) -> _Bound:
         op = call.work
         if isinstance(op, Fused):
             return self._bind_group(op)
-        common = [*self._matrices(op.out, *op.reads), op.out.width, sums_over_batch(op)]
+        common = [*self._matrices(op.out, *op.reads), op.out.width, _when_it_adds(op)]
         match op:
             case Product():
                 sides = self._machine.most_rows(op.out.rows), op.out.width
@@ -124,7 +125,7 @@ class Code:
         return _Bound("sparse_product", [*common, self._list_slot(op.index), values, starts, columns, usual])
 
     def _bind_group(self, group: Fused) -> _Bound:
-        shape, buffers, indices = outline(group)
+        shape, buffers, indices = signature_of(group)
         arguments = [extent(group.ops[0])[1]]
         for buffer in buffers:
             address, stride = self._matrices(buffer)
@@ -132,7 +133,12 @@ class Code:
         return _Bound(shape, [*arguments, *map(self._list_slot, indices)])
 
 
-def _text(function: str | Outline) -> str:
+def _when_it_adds(op: Op) -> int:
+    """Say when a sum adds to what its result holds: 0 for never, 1 for a batch's later parts, and 2 for always."""
+    return 2 if isinstance(op, Keep) else int(sums_over_batch(op))
+
+
+def _text(function: str | Signature) -> str:
     return function if isinstance(function, str) else rowwise_body(function)
 
 

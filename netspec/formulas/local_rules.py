@@ -95,7 +95,8 @@ def _expanded(expr: Expr, operands: list[list[Term]]) -> list[Term]:
             terms = [term._replace(**{side: where(condition, getattr(term, side), 0)}) for term in then]
             terms += [term._replace(**{side: where(condition, 0, getattr(term, side))}) for term in otherwise]
         case _:
-            named = joined(side for side in SIDES if side in sides)
+            mixed = _sides(expr.args[1]) if expr.op == "divide" else sides
+            named = joined(side for side in SIDES if side in mixed)
             raise InputError(
                 f"a rule must be a sum of terms f(pre) * g(post) * h(w), and {_OPERATIONS.get(expr.op, 'a function')} "
                 f"here takes {named} together. Apply it to each alone, and multiply or add the results."

@@ -45,6 +45,8 @@ def resolved_document(spec: Spec, network: Network, file_name: Callable[[Path], 
                 "loss": _losses(network, run),
             }
         document["tests"][name].setdefault("inputs", {})
+        if test.queries and not test.learn:
+            document["tests"][name]["queries"].pop("feedback", None)
         if test.lesson:  # even what is empty, or it would be taken from the stage again
             learn = _NOTHING_TO_LEARN_BY | document["tests"][name]["learn"] | {"loss": _losses(network, test.lesson)}
             document["tests"][name]["learn"] = {key: learn[key] for key in Learn.keys(Map()) if key in learn}

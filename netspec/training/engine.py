@@ -34,7 +34,7 @@ DTYPES = ("float32", "float64")
 class Engine:
     backend: str = "numpy"
     dtype: str = "float32"
-    passes: Passes = ALL_PASSES
+    chosen_passes: Passes | None = None  # by default, those that suit the backend
     threads: int = 1
 
     @staticmethod
@@ -43,7 +43,11 @@ class Engine:
         for option, value, known in (("backend", backend, BACKENDS), ("dtype", dtype, DTYPES)):
             if value not in known:
                 raise InputError(unknown(option, str(value), known), Position(f"--{option}"))
-        return Engine(backend, dtype, BACKENDS[backend].passes)
+        return Engine(backend, dtype)
+
+    @property
+    def passes(self) -> Passes:
+        return self.traits.passes if self.chosen_passes is None else self.chosen_passes
 
     @property
     def traits(self) -> Backend:

@@ -14,6 +14,7 @@ from netspec.graph.learning_checks import backpropagates
 from netspec.graph.scope import Scope
 from netspec.spec.data import CodeSpec, FromColumn, TableSpec
 from netspec.spec.merging import COMPUTED_LAYER_FIELDS
+from netspec.spec.migration import PROVENANCE
 from netspec.spec.procedure import Presentation
 from netspec.spec.tree import place
 from netspec.training.plan import Plan
@@ -25,13 +26,11 @@ Use = tuple[object, bool, str]
 
 def review(plan: Plan) -> None:
     """Add to the plan's remarks."""
-    for fault in (
-        *_idle(_keys_of_layers(plan)),
-        *_idle(_keys_of_data(plan)),
-        *_idle(_margins(plan)),
-        *_idle(_keys_of_learning(plan)),
-    ):
-        plan.remarks.object_to(fault)
+    # A run folder's spec has its defaults and aliases written out, so a key there may be idle through no fault.
+    tell = plan.remarks.warn if PROVENANCE in plan.spec.origin.document else plan.remarks.object_to
+    for uses in (_keys_of_layers, _keys_of_data, _margins, _keys_of_learning):
+        for fault in _idle(uses(plan)):
+            tell(fault)
     for fault in folder_clashes("stage", list(plan.spec.stages)):
         plan.remarks.object_to(fault)
     for fault in (

@@ -59,7 +59,18 @@ def test_each_backend_matches_the_reference_update_by_update_under_any_optimizer
 @given(ANY_DOCUMENT)
 def test_each_pass_alone_changes_nothing(only, document):
     backend = "numpy" if only in Passes.FUSE | Passes.FROZEN_START else "reference"  # which ignores those two
-    passes = only | Passes.TRANSPOSES if only is Passes.DOTS else only
+    passes = only | {Passes.DOTS: Passes.TRANSPOSES, Passes.FROZEN_START: Passes.HOIST}.get(
+        only, only
+    )  # they need these
+    if only is Passes.FROZEN_START:
+        document["stages"]["learn"] |= {
+            "batch": "all",
+            "order": "ordered",
+            "reset": True,
+            "noise": {},
+            "freeze": ["h0"],
+        }
+        assume(is_trainable(document))
     assert_same_course(record_of(document, Engine(backend, "float64", passes)), record_of(document, REFERENCE))
 
 
@@ -101,7 +112,9 @@ def test_updates_that_skip_the_rows_of_absent_words_match_the_reference(document
 
 @given(ANY_DOCUMENT, st.sampled_from(Passes))
 def test_no_pass_depends_on_another(document, without):
-    assert_same_course(record_of(document, replace(EXACT, passes=ALL_PASSES & ~without)), record_of(document, EXACT))
+    assert_same_course(
+        record_of(document, replace(EXACT, chosen_passes=ALL_PASSES & ~without)), record_of(document, EXACT)
+    )
 
 
 @given(ANY_DOCUMENT)
@@ -150,7 +163,7 @@ def test_the_number_of_threads_changes_no_bit(document, threads, rows_for_a_piec
 def test_threads_that_really_share_the_work_give_the_same_bits():
     """The networks above are done before a second thread has started."""
     spec = dense((300, 270, 200), 300, updates=100)
-    engines = [Engine(passes=ALL_PASSES & ~Passes.SHARED_PREFIXES, threads=threads) for threads in (1, 3)]
+    engines = [Engine(chosen_passes=ALL_PASSES & ~Passes.SHARED_PREFIXES, threads=threads) for threads in (1, 3)]
     assert [trainer_of(plan_of(spec), engine)[0].machine._assembly.threads for engine in engines] == [1, 3]
     assert_same_course(*(record_of(spec, engine) for engine in engines), tolerance=0)
 
@@ -168,7 +181,7 @@ def test_the_number_of_threads_settles_on_the_fastest(fastest):
 def test_sums_longer_than_a_block_match_the_reference_on_numpy(monkeypatch):
     """The forward, backward and gradient products each have one, as the batch is kept in one part."""
     long = products._INNER_BLOCK + 7
-    spec, unshared = dense((long, 20, long), long), replace(EXACT, passes=Passes.FUSE | Passes.TRANSPOSES)
+    spec, unshared = dense((long, 20, long), long), replace(EXACT, chosen_passes=Passes.FUSE | Passes.TRANSPOSES)
     monkeypatch.setattr(EXACT.machine, "items_at_once", lambda _, batch: batch)
     assert_same_course(record_of(spec, unshared), record_of(spec, REFERENCE))
 
@@ -176,7 +189,7 @@ def test_sums_longer_than_a_block_match_the_reference_on_numpy(monkeypatch):
 @pytest.mark.parametrize(("sizes", "batch"), [((300, 270, 3), 300), ((600, 520, 600), 300), ((600, 520, 600), 1)])
 def test_layers_wider_than_a_block_match_the_reference(exact, sizes, batch):
     spec = dense(sizes, batch)
-    unshared = replace(exact, passes=Passes.FUSE | Passes.HOIST | Passes.TRANSPOSES)
+    unshared = replace(exact, chosen_passes=Passes.FUSE | Passes.HOIST | Passes.TRANSPOSES)
     assert_same_course(record_of(spec, unshared), record_of(spec, REFERENCE))
 
 

@@ -17,6 +17,7 @@ from tests.support.equations import Evaluator, models
 from tests.support.running import (
     EXACT,
     REFERENCE,
+    REFERENCE_WITH_PASSES,
     advance,
     assert_same_course,
     plan_of,
@@ -27,16 +28,15 @@ from tests.support.running import (
 )
 
 FEWER = settings(max_examples=settings().max_examples // 8)  # each drawn equation is a kernel to compile
-PLAIN_WITH_PASSES = Engine("reference", "float64")
 
 
-def has_true_gradients(document, engine=PLAIN_WITH_PASSES):
+def has_true_gradients(document, engine=REFERENCE_WITH_PASSES):
     comparisons = list(compare_gradients(plan_of(document), engine))
     assert comparisons
     assert [comparison for comparison in comparisons if not comparison.agrees] == []
 
 
-def matches_the_evaluator(document, engine=PLAIN_WITH_PASSES):
+def matches_the_evaluator(document, engine=REFERENCE_WITH_PASSES):
     trainer, connections = trainer_of(plan_of(document), engine)
     assert advance(trainer)[0] == pytest.approx(Evaluator(document, connections.weights).run()[0], rel=1e-8)
 
@@ -50,7 +50,7 @@ def test_gradients_match_finite_differences(document):
 @given(models())
 def test_losses_and_activations_match_an_independent_evaluator(document):
     matches_the_evaluator(document)
-    record = record_of(document, PLAIN_WITH_PASSES)
+    record = record_of(document, REFERENCE_WITH_PASSES)
     for name, expected in Evaluator(document, record.weights["learn"]).run()[1].items():
         np.testing.assert_allclose(values(record, "look", name)[-np.size(expected) :], np.ravel(expected), atol=1e-10)
 

@@ -13,7 +13,8 @@ import pytest
 from scipy import stats
 
 from netspec.analysis.judging import ClaimSummary
-from netspec.spec.loading import Source
+from netspec.analysis.observing import NetworkMeasures
+from netspec.training.claim_checks import blank_series
 from netspec.training.plan import Plan
 from tests.support.running import small
 
@@ -37,6 +38,10 @@ class Case:
 PAIRED = {"by": "level", "within": "pair"}
 UPDATES = {"tests__recall__every": 2}
 SEVERITIES = {"tests__recall__lesion": {"hidden": {"noise": [0, 0.2, 0.4, 0.6]}}, "tests__recall__repeats": 5}
+TICKS = {"tests__recall__ticks": 3}
+NOISY = {"tests__recall__noise": {"hidden": 0.1}, "tests__recall__repeats": 12}
+CROSSED = {"by": ["level", "half"], "expect": "b/late - a/late > b/early - a/early"}
+MIXED = {"by": ["level", "tick"], "expect": "b/2 - a/2 > b/1 - a/1"}
 SHUFFLED = {"data__items__shuffle": True}
 CASES = {
     "greater": Case({"by": "level", "expect": "b > a", "adjust": "none"}, "level"),
@@ -53,6 +58,12 @@ CASES = {
     "differ, by rank": Case(PAIRED | {"expect": "differ", "test": "rank"}, "level"),
     "differ by update": Case({"by": "update", "expect": "differ"}, "update", (10,), UPDATES, found_at=6),
     "equivalent": Case(PAIRED | {"expect": "b ~ a", "margin": 3}, "level", (20, 20), null_at=3, found_at=0),
+    "interaction, between items": Case(CROSSED, "level x half", (16, 30), found_at=5),
+    "interaction, within items": Case(CROSSED | {"within": "four"}, "level x half", (20, 20), found_at=5),
+    "interaction, mixed": Case(MIXED, "level x half", (8, 20), TICKS, found_at=5),
+    "interaction, mixed, by rank": Case(MIXED | {"test": "rank"}, "level x half", (10, 12), TICKS, 8, found_at=5),
+    "greater, by position": Case({"by": "tick", "expect": "2 > 1"}, "tick", (12,), TICKS, found_at=9),
+    "greater, over noisy trials": Case({"by": "level", "within": "repeat", "expect": "b > a"}, "level", (1, 1), NOISY),
     "trend along items": Case({"expect": "rises with size"}, "size", found_at=6),
     "trend along items, by rank": Case({"expect": "rises with size", "test": "rank"}, "size", networks=8, found_at=6),
     "trend over updates": Case({"expect": "rises with update"}, "update", (10,), UPDATES, found_at=6),
@@ -67,6 +78,7 @@ class Simulation:
         self.random = np.random.default_rng(zlib.crc32(name.encode()))
         rows = [
             {"id": sum(case.sizes[:number]) + pair, "level": level, "pair": pair, "size": pair, "x": [0, 1], "y": 1}
+            | {"half": ["early", "late"][pair % 2], "four": pair // 2}
             for number, (level, size) in enumerate(zip("abc", case.sizes, strict=False))
             for pair in range(size)
         ]
@@ -77,9 +89,11 @@ class Simulation:
 
     def _blank(self, plan):
         """Return a network's series, the item of each value, and its place along the effect, from 0 to 1."""
-        series = plan.blank_series("recall", "response")
-        series = series.take(np.tile(np.arange(len(series)), plan.spec.tests["recall"].repeats))
+        series = blank_series(plan, "recall", "response", ["repeat"])
         along = self.case.along
+        if along == "level x half":  # the effect of the level is in one half of the design alone
+            late = series.columns["tick"] == 2 if "tick" in self.claim.factors else series.label("half") == "late"
+            return series, series.label("id").astype(int), ((series.label("level") == "b") & late).astype(float)
         if along == "level":
             return series, series.label("id").astype(int), (series.label("level") == "b").astype(float)
         places = series.columns[along] if along in series.columns else series.label(along).astype(float)
@@ -87,17 +101,23 @@ class Simulation:
 
     def verdict(self, effect, item_sd, network_sd):
         normal, summary = self.random.normal, ClaimSummary("c", self.claim, "base", {})
-        item_level, item_slope = normal(0, item_sd, (2, self.items))
+        # Over repeats a claim is about the very items that it has, so their quirks would be real effects.
+        item_level, item_slope = normal(0, 0 if self.claim.within == "repeat" else item_sd, (2, self.items))
         for plan, (series, item, place) in zip(self.plans, self.blanks, strict=True):
             slope = effect + normal(0, network_sd) + (item_slope[item] if self.case.along in series.columns else 0)
             values = normal() + item_level[item] + slope * place + normal(0, 0.2, len(series))
+            values += item_slope[item] * (series.columns["tick"] == 2)
             series = replace(series, columns=series.columns | {"value": values})
             if self.case.stopping:
                 stopped = series.take(series.columns["update"] <= self.random.integers(8, 21))
                 series = stopped.carried_forward(1, plan.updates_of(plan.tests[0]))
             has_diverged = self.random.random() < self.case.diverging
             summary.add(
-                {"base": None if has_diverged else Source("base", plan.materials, {("recall", "response"): series})}
+                {
+                    "base": None
+                    if has_diverged
+                    else NetworkMeasures("base", plan.materials, {("recall", "response"): series})
+                }
             )
         return summary.verdict.verdict
 

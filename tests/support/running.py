@@ -8,6 +8,7 @@ import numpy as np
 
 import netspec
 from netspec.cli import main
+from netspec.program.compile import ALL_PASSES
 from netspec.training.course import Course
 from netspec.training.engine import Engine
 from netspec.training.plan import Plan
@@ -16,7 +17,8 @@ from netspec.training.weights import entering_stage, initial_connections
 from netspec.training.work import alone
 
 EXACT = Engine("numpy", "float64")
-REFERENCE = Engine.chosen("reference", "float64")
+REFERENCE = Engine("reference", "float64")
+REFERENCE_WITH_PASSES = Engine("reference", "float64", ALL_PASSES)  # which compiles no kernel, and so is quick
 
 SMALL = """\
 netspec: 1
@@ -112,7 +114,9 @@ def assert_same_course(found, expected, tolerance=1e-9):
     for name, weights in expected.weights.get("learn", {}).items():
         np.testing.assert_allclose(found.weights["learn"][name], weights, **close)
     for key, series in expected.whole_series().items():
-        np.testing.assert_allclose(found.whole_series()[key].columns["value"], series.columns["value"], **close)
+        assert found.whole_series()[key].all_labels == series.all_labels
+        for name, column in series.columns.items():
+            np.testing.assert_allclose(found.whole_series()[key].columns[name], column, **close)
 
 
 def contents(folder):

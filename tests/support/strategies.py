@@ -8,12 +8,17 @@ from hypothesis import assume
 from hypothesis import strategies as st
 
 import netspec
+from netspec.formulas.activations import ACTIVATIONS
 from netspec.formulas.optimizers import OPTIMIZERS
 from tests.support.running import plan_of
 
 UNIT_RANGE = ["logistic", "logistic", "softmax", {"formula": "0.5 + 0.5 * x / (1 + abs(x))"}]
 NON_NEGATIVE = ["relu", "softplus", {"formula": "max(x, 0) / 4 + k * max(x - 0.3, 0)", "k": 0.5}]
 SIGNED = ["tanh", "bipolar", "linear", {"kind": "leaky_relu", "alpha": 0.2}, "elu", {"kind": "tanh", "gain": 1.5}]
+
+
+# A new activation must be put in one of these lists, and in the textbook.
+assert ACTIVATIONS.keys() <= {a if isinstance(a, str) else a.get("kind") for a in UNIT_RANGE + NON_NEGATIVE + SIGNED}
 
 
 def rarely(draw, one_in=4):
@@ -180,11 +185,86 @@ def documents(draw, exact=False, sizes=None, random_parts=False, kinds=("momentu
     return document
 
 
+@st.composite
+def with_queries(draw, documents):
+    """Add layers that run once for each query. Stories have different numbers of queries, and one has none."""
+    document, random = draw(documents), np.random.default_rng(draw(st.integers(0, 99)))
+    layers, projections, stage = document["layers"], document["projections"], document["stages"]["learn"]
+    senders = [
+        n
+        for n in layers
+        if all(p == "copy" or p["kind"] == "full" for k, p in projections.items() if k.startswith(f"{n} "))
+    ]
+    assume(senders)
+    sizes = {name: draw(st.sampled_from([1, 2, 3, 9, 17])) for name in ("probe", "q0", "q1")}
+    layers["probe"] = {"size": sizes["probe"]}
+    layers |= {name: {"size": sizes[name], "activation": draw(st.sampled_from(UNIT_RANGE))} for name in ("q0", "q1")}
+    pairs = [("probe", "q0"), ("q0", "q1"), *([("probe", "q1")] if rarely(draw) else [])]
+    projections |= {f"{source} -> {target}": {"kind": "full", "delay": 0} for source, target in pairs}
+    for target in draw(st.lists(st.sampled_from(["q0", "q1"]), min_size=1, max_size=3)):
+        projections[f"{draw(st.sampled_from(senders))} -> {target}"] = {"kind": "full", "delay": int(rarely(draw))}
+    for number, row in enumerate(document["data"]["items"]["rows"]):
+        row["story"] = "abac-"[number]
+    stories = ["a", *draw(st.lists(st.sampled_from("abcd"), min_size=1, max_size=6))]
+    columns = {"story": stories, "gain": random.choice([0, 0.5, 3], len(stories)).tolist()}
+    for name, layer in (("ask", "probe"), ("q0", "q0"), ("q1", "q1")):
+        pool = [*random.random((2, sizes[layer])).round(2).tolist(), np.eye(sizes[layer])[-1].tolist()]
+        columns[name] = [pool[0], *([*pool, None][random.integers(4)] for _ in stories[1:])]
+    document["data"]["probes"] = {
+        "rows": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    }
+    scored = ["q1", "q0"] if rarely(draw) else ["q1"]
+    queries = {
+        "data": "probes",
+        "match": "story",
+        "inputs": {"probe": "ask"},
+        "targets": {name: name for name in scored},
+    }
+    stage["queries"] = queries | ({"feedback": "gain"} if draw(st.booleans()) else {})
+    stage["loss"] |= {name: _loss(draw, layers[name]["activation"]) for name in scored}
+    look = document["tests"]["look"]
+    look["queries"] = queries
+    look["measures"] |= {"q1": {"kind": "activation", "layer": "q1"}, "error_q1": {"kind": "error", "layer": "q1"}}
+    assume(is_trainable(document))
+    return document
+
+
+RULE_FORMS = [
+    "hebb",
+    "oja",
+    "contrastive_hebbian",
+    "generec",
+    "(pre.plus - 0.5) * (post.minus - mean(post)) / (1 + w ** 2) - 0.1 * w + post.plus",
+    "(pre.minus if post > 0.4321 else w * pre) - tanh(pre) + 0.3",
+    "winner(post.minus + 0.001 * post.plus) * (pre - w) * max(pre.minus)",
+]
+
+
+@st.composite
+def with_rules(draw, documents):
+    """Have a drawn network learn by local rules, over two phases that may differ in their clamps and their length."""
+    document = draw(documents)
+    stage, rows = document["stages"]["learn"], document["data"]["items"]["rows"]
+    assume(not any("ahead" in binding or "only_active" in binding for binding in stage["targets"].values()))
+    later = {"inputs": stage["targets"]} | ({"reset": False} if draw(st.booleans()) else {})
+    if "ticks" not in rows[0]:
+        later["ticks"] = draw(st.integers(1, 3))
+    stage |= {"rule": draw(st.sampled_from(RULE_FORMS)), "phases": {"minus": {}, "plus": later}, "force": []}
+    for projection in document["projections"].values():
+        if projection != "copy" and rarely(draw):
+            projection["rule"] = draw(st.sampled_from([*RULE_FORMS, "backpropagation"]))
+    assume(is_trainable(document))
+    return document
+
+
 def is_trainable(document):
     try:
         plan_of(document)
     except netspec.InputError as error:
-        if not any(reason in str(error) for reason in ("nothing can learn", "no scored tick", "has no value")):
+        if not any(
+            reason in str(error)
+            for reason in ("nothing can learn", "no scored tick", "has no value", "never puts", "no weight has a local")
+        ):
             raise
         return False
     return True

@@ -93,7 +93,10 @@ def _with_words_as_vectors(document, is_in_order):
 
 class Textbook:
     def __init__(self, document, weights, is_test=False):
-        self.layers, self.stage = document["layers"], document["stages"]["learn"]
+        self.stage, self.sizes = document["stages"]["learn"], {n: one["size"] for n, one in document["layers"].items()}
+        self.query_layers = {name: layer for name, layer in document["layers"].items() if name.startswith("q")}
+        self.layers = {n: one for n, one in document["layers"].items() if n not in ("probe", *self.query_layers)}
+        self.queries, self.answers = document["data"].get("probes", {"rows": []})["rows"], {}
         self.rows = _with_words_as_vectors(document, self.stage["order"] == "ordered" or is_test)
         self.links = {tuple(name.split(" -> ")): link for name, link in document["projections"].items()}
         self.copies = {target: source for (source, target), link in self.links.items() if link == "copy"}
@@ -155,29 +158,60 @@ class Textbook:
             ]
             yield vectors, *timing
 
+    def begin(self, resets):
+        """Start an item, or anything else that error does not cross."""
+        if self.state is None or resets:
+            own = {name: self.fixed(self.initial(name)) for name in self.layers}
+            self.state = own, own, {name: self.fixed(self.initial_net(name)) for name in self.layers}
+            self.is_first_tick = True
+        self.state = [{name: self.fixed(dual.value) for name, dual in part.items()} for part in self.state]
+
     def run(self, items, forcing=True):
         """Return a batch's loss, its gradients, and each layer's activations on every tick."""
-        loss, gradient, activations = 0.0, np.zeros(self.count), {name: [] for name in self.layers}
+        self.loss, self.gradient, activations = 0.0, np.zeros(self.count), {name: [] for name in self.layers}
         for item in items:
-            if self.state is None or self.stage.get("reset", True):
-                own = {name: self.fixed(self.initial(name)) for name in self.layers}
-                self.is_first_tick = True
-                self.state = (
-                    own,
-                    own,
-                    {name: self.fixed(self.initial_net(name)) for name in self.layers},
-                )
-            self.state = [{name: self.fixed(dual.value) for name, dual in part.items()} for part in self.state]
-            for vectors, ticks, grace in self.events(self.rows[item]):
-                for tick in range(ticks):
-                    own = self.tick(vectors, self.stage["force"] if forcing else [])
+            self.begin(self.stage.get("reset", True))
+            for event in self.events(self.rows[item]):
+                for own in self.run_event(self.rows[item], *event, forcing):
                     for name, dual in own.items():
                         activations[name].append(dual.value)
-                    for name in self.stage["targets"] if tick >= grace else ():
-                        value, slope = self.score(name, own[name].value, vectors[name])
-                        loss += value
-                        gradient += slope @ own[name].slopes.sum(axis=0)
-        return loss, {name: gradient[places] for name, places in self.places.items()}, activations
+        return self.loss, self.gradients(), activations
+
+    def run_event(self, row, vectors, ticks, grace, forcing=True):
+        """Add to the loss and the gradient, and return each tick's activations."""
+        states = []
+        for tick in range(ticks):
+            states.append(self.tick(vectors, self.stage["force"] if forcing else []))
+            if tick >= grace:
+                for name in self.stage["targets"]:
+                    self.add_loss(name, states[-1][name], vectors[name])
+                self.put_queries(row)
+        return states
+
+    def gradients(self):
+        return {name: self.gradient[places] for name, places in self.places.items()}
+
+    def add_loss(self, name, output, target):
+        value, slope = self.score(name, output.value, target)
+        self.loss += value
+        self.gradient += slope @ output.slopes.sum(axis=0)
+
+    def put_queries(self, row):
+        """The layers that queries reach are `probe`, `q0`, `q1` and so on. Each query is run by itself."""
+        for query in (query for query in self.queries if query["story"] == row["story"]):
+            factor = query["gain"] if "feedback" in self.stage["queries"] else 1
+            now, before = (
+                {name: Dual(dual.value, factor * dual.slopes) for name, dual in seen.items()}
+                for seen in (self.state[1], self.seen_before)
+            )
+            now["probe"] = self.fixed(query["ask"] or np.zeros(self.sizes["probe"]))
+            for name, layer in self.query_layers.items():
+                net = self.net_input(name, now, before).times(_gain(layer))
+                value, jacobian = _activate(layer["activation"], net.value)
+                now[name] = Dual(value, (jacobian + layer.get("flat_spot", 0) * np.eye(len(value))) @ net.slopes)
+                self.answers.setdefault(name, []).append(value)
+            for name in self.stage["queries"]["targets"]:
+                self.add_loss(name, now[name], np.array(query[name] or [None] * self.sizes[name], float))
 
     def score(self, name, y, given):
         loss, radius = self.stage["loss"][name], self.stage.get("target_radius", 0)
@@ -207,11 +241,11 @@ class Textbook:
                     y = own_before[name].times(1 - dt) + y.times(dt)
             own[name] = y.replaced(clamp)
             seen[name] = own[name].replaced(vectors[name]) if name in forced else own[name]
-        self.state, self.is_first_tick = (own, seen, inner), False
+        self.state, self.seen_before, self.is_first_tick = (own, seen, inner), seen_before, False
         return own
 
     def net_input(self, target, seen, seen_before):
-        net = self.fixed(np.zeros(self.layers[target]["size"]))
+        net = self.fixed(np.zeros(self.sizes[target]))
         for name, weights in self.weights.items():
             source, receiver = name.split(" -> ")
             if receiver == target:

@@ -1,4 +1,4 @@
-"""Run folders of format 1 open, report and test as they did. The stored ones must never be regenerated.
+"""Run folders of earlier releases open, report and test as they did. The stored ones must never be regenerated.
 
 format_1 was written by netspec 0.1.0, and format_1_changed_rules by 0.3.0. The second has all that format 2 does
 otherwise or refuses: integrated input, a pattern drawn over loaded weights, decomposed accents, a list between tabs, a
@@ -72,3 +72,15 @@ def test_a_folder_without_checksums_keeps_the_figure_that_was_edited(capsys):
     assert command(capsys, "report", "out")[0] == 0
     assert Path("out/figures/learning.svg").read_bytes() == edited
     assert Path("out/earlier-results/figures/weights.svg").exists()
+
+
+def test_a_folder_of_format_2_opens_tests_and_takes_more_seeds():
+    """It was written by netspec 0.4.0."""
+    shutil.copytree(Path(__file__).parent / "format_2", "old")
+    before, stored = contents("old"), pd.read_csv("old/measures.csv", converters={"value": float})
+    assert netspec.open_study("old").measures.value.tolist() == stored.value.tolist()
+    assert contents("old") == before
+    np.testing.assert_allclose(netspec.retest("old", report=False).measures.value, stored.value, rtol=1e-9)
+    np.testing.assert_allclose(run("old/spec.yaml", out="again").measures.value, stored.value, rtol=1e-9)
+    assert run("old", seeds=3, out="old").seeds == [0, 1, 2]
+    assert pd.read_csv("old/measures.csv", converters={"value": float}).iloc[: len(stored)].equals(stored)

@@ -84,7 +84,7 @@ def present(materials: Materials, presentation: Presentation) -> TableItems:
             sequences.at_events(row, position), binding.ahead, is_within_item=bool(binding.layer)
         )
         during = None if binding.during is None else np.broadcast_to(binding.during, (len(row), 2))
-        (inputs if role == INPUTS else targets)[str(layer)] = Patterns(sequences.vectors, of_event, during)
+        (inputs if role == INPUTS else targets)[layer] = Patterns(sequences.vectors, of_event, during)
     units = sum(layer.size for layer in layers.values())
     ITEM_ACTIVATIONS.check(int(items.lengths.max()) * units, f'table "{table.name}"', presentation.place("ticks"))
     if unscored := [layer for layer in targets if layer in inputs and not items.targeted(layer).any()]:

@@ -25,11 +25,15 @@ Source: TypeAlias = str | PathLike[str] | Mapping[str, Any]
 _RESOLVED_KEYS = ("extends", "materials", "defaults", "variants", PROVENANCE)
 
 
-def bundled_specs() -> dict[str, Path]:
+def bundled_specs(pattern: str = "*.yaml") -> dict[str, Path]:
     """Return the specs that ship with netspec: inside the package once installed, beside it in a checkout."""
     package = Path(__file__).parents[1]
     folder = package / "bundled" if (package / "bundled").is_dir() else package.parent / "specs"
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    return {path.relative_to(folder).with_suffix("").as_posix(): path for path in sorted(folder.glob(pattern))}
+
+
+def gallery_specs() -> dict[str, Path]:
+    return bundled_specs("gallery/*.yaml")
 
 
 def read_origin(source: Source, variant: str = BASE, overrides: Mapping[str, Any] | None = None) -> Origin:
@@ -71,12 +75,12 @@ def _find(name: str, folder: Path, named_at: Position | None) -> Path:
     path = user_path(name, named_at, folder)
     if path.is_file():
         return path
-    if name in bundled_specs():
-        return bundled_specs()[name]
+    if name in (bundled := bundled_specs() | gallery_specs()):
+        return bundled[name]
     if (path / "spec.yaml").is_file():
         return (path / "spec.yaml").resolve()
     nearby = [str(Path(name).with_name(other.name)) for other in path.parent.glob("*.y*ml")] if Path(name).name else []
-    raise InputError(unknown("file or bundled spec", name, [*nearby, *bundled_specs()]), named_at)
+    raise InputError(unknown("file or bundled spec", name, [*nearby, *bundled]), named_at)
 
 
 def _read(path: Path, named_at: Position | None, extending: tuple[Path, ...]) -> Map:

@@ -31,11 +31,12 @@ data:                                           # all begin with one token, from
   position_items:  {from: long_sentences, each: {words: START $words}}
   priming_items:   {from: word_pairs,     each: {words: START $said}}
   frequency_items: {from: single_words,   each: {words: START $said}}
-  function_words: {rows: [{words: START during in was by}], unroll: words}
+  start:          {rows: [{words: START, features: START}]}
+  function_words: {rows: [{words: during in was by}], unroll: words}
   markers:        {from: function_words, each: {features: $words}}
   unpredicted:    {from: function_words, each: {features: _}}
-  meanings:       {from: [groups, particulars, own_units, markers]}
-  heads:          {from: [own_units, unpredicted]}
+  meanings:       {from: [groups, particulars, own_units, start, markers]}
+  heads:          {from: [own_units, start, unpredicted]}
 
 codes:
   forms:    {localist: corpus.words, joiner: +}
@@ -66,7 +67,7 @@ claims:                                         # `published` is the direction i
   repetition_priming:  {<<: *priming, where: {kind: repetition}}
   frequency: {of: frequency.n400, by: condition, within: hi, expect: rare > frequent, published: rare > frequent}
 
-variants:                                       # each hears 200,000 sentences in a stage
+variants:                                       # each hears 200,000 sentences in a stage; tools/tune_rivals.py chose the rates
   gestalt:
     set:
       layers.probe:   {size: 175}
@@ -86,7 +87,7 @@ variants:                                       # each hears 200,000 sentences i
             feedback: gain
           batch: event
           updates: 984000
-          optimizer: {kind: momentum, rate: 0.00004, momentum: 0.9}
+          optimizer: {kind: momentum, rate: 0.00012, momentum: 0.9}
   ri:
     set:
       defaults.projection.init: {range: 0.25}
@@ -108,7 +109,7 @@ variants:                                       # each hears 200,000 sentences i
       stages:
         integrate: &integrate
           inputs: {retrieval_output: {column: words, code: meanings}}
-          targets: {output: {columns: [action, agent, patient, location, situation], code: meanings}}
+          targets: &event {output: {columns: [action, agent, patient, location, situation], code: meanings}}
           loss: squared_error
           zero_error_radius: 0.1
           bptt: 0
@@ -116,11 +117,12 @@ variants:                                       # each hears 200,000 sentences i
           updates: 4000
           optimizer: {kind: bounded, rate: 0.2, momentum: 0.9}
         retrieve: {<<: *integrate, inputs: *hear, freeze: [integration, output]}
+      tests.comprehension: {data: corpus, targets: *event, measures: {right: {kind: correct, layer: output, at: last}}}
   srn:
     set:
       defaults.test.targets: {next: {column: words, code: heads}}
       defaults.test.measures.n400: {formula: -log2(sum(previous(next) * target(next))), at: last}
-      layers: {word: {size: 75}, hidden: {size: 100}, next: {size: 70, activation: softmax}}
+      layers: {word: {size: 75}, hidden: {size: 100}, next: {size: 71, activation: softmax}}
       projections: {word -> hidden: full, hidden -> hidden: {delay: 1}, hidden -> next: full}
       stages:
         learn:
@@ -128,5 +130,5 @@ variants:                                       # each hears 200,000 sentences i
           targets: {next: {column: words, code: heads, ahead: 1}}
           batch: 50
           updates: 4000
-          optimizer: {kind: adam, rate: 0.003}
+          optimizer: {kind: adam, rate: 0.009}
   lstm: {extends: srn, set: {layers.hidden.unit: lstm}}

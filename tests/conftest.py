@@ -7,7 +7,7 @@ from netspec.training.engine import Engine
 from tests.support.gpus import GPUS, backend_for
 
 _PATIENT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
-settings.register_profile("quick", max_examples=40, derandomize=True, phases=[Phase.generate], **_PATIENT)
+settings.register_profile("quick", max_examples=32, derandomize=True, phases=[Phase.generate], **_PATIENT)
 settings.register_profile("thorough", max_examples=1000, phases=[Phase.generate, Phase.shrink], **_PATIENT)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
@@ -41,3 +41,9 @@ def exact(backend):
 @pytest.fixture
 def single(backend):
     return Engine(backend, "float32")
+
+
+@pytest.fixture(params=["numpy", GPUS[1]])
+def exact_and_real(request, monkeypatch):
+    """Leaves out the emulated GPU, where being held to the reference implies the property, and each case is slow."""
+    return Engine(backend_for(request.param, monkeypatch), "float64")

@@ -5,6 +5,8 @@ import runpy
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 
@@ -57,3 +59,14 @@ def test_the_reference_is_current():
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_readmes_spec_runs(capsys):
+    random = np.random.default_rng(0)
+    columns = [*(f"s{n}" for n in range(1, 31)), *(f"p{n}" for n in range(1, 13))]
+    words = pd.DataFrame(random.integers(0, 2, (12, len(columns))), columns=columns)
+    words.assign(type=["regular", "exception"] * 6).to_excel("words.xlsx", index=False)
+    (spec,) = (text for language, _, text in blocks(ROOT / "README.md") if language == "yaml")
+    status, out, _ = command(capsys, "run", write(spec), "--no-report")
+    assert status == 0
+    assert "exceptions_are_harder: " in out

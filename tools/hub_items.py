@@ -41,7 +41,9 @@ def main() -> None:
         for number in range(ITEMS_IN_A_CATEGORY):
             name, is_general = f"{category}{number + 1}", general is not None and number < WITH_A_GENERAL_NAME
             features = (" ".join(map(str, (random.random(len(p[category])) < p[category]).astype(int))) for p in spokes)
-            print(name, category, domain, *(("general", general) if is_general else ("basic", name)), *features, sep=",")
+            print(
+                name, category, domain, *(("general", general) if is_general else ("basic", name)), *features, sep=","
+            )
 
 
 if __name__ == "__main__":

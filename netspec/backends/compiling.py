@@ -19,6 +19,7 @@ from numba.extending import register_jitable
 from netspec.files import write_bytes
 from netspec.program import forest as forests
 from netspec.program.forest import Moments, empty_forest, grow, look_up, rows_of_turn, turns
+from netspec.version import __version__
 
 for _function in (grow, look_up, turns, rows_of_turn):  # none allocates, so none need count references
     register_jitable(_nrt=False, forceinline=True)(_function)
@@ -68,14 +69,17 @@ def compiled_over_forests(define: Callable[[str], Callable[..., int]], *examples
 
 
 def _through_checked_cache(routine: Callable[..., int], signature: Any) -> Callable[..., int]:
-    """Numba trusts its cache, and would run damaged machine code. So each file gets a hash, and must match it."""
+    """Numba trusts its cache, and would run damaged machine code. So each file gets a hash, and must match it.
+
+    The hash covers netspec's version too: Numba unpickles an older release's index before it finds that it is stale.
+    """
     compiled = numba.njit(cache=True, nogil=True, _nrt=False)(routine)
     folder = Path(compiled.stats.cache_path)
     stem = Path(inspect.getfile(routine)).stem
 
     def seals() -> dict[Path, bytes]:
         files = folder.glob(f"{stem}.*.py{sys.version_info.major}{sys.version_info.minor}*.nb[ic]")
-        return {path: hashlib.sha256(path.read_bytes()).digest() for path in files}
+        return {path: hashlib.sha256(__version__.encode() + path.read_bytes()).digest() for path in files}
 
     def is_sealed(path: Path, digest: bytes) -> bool:
         seal = path.with_name(f"{path.name}.sha256")

@@ -44,11 +44,11 @@ defaults:
 stages:
   learn:
     <<: *shown
-    ticks: 8
+    ticks: 4
     noise: {senses: 0.03, cortex: 0.15}
     loss:
-      movement: {kind: squared_error, scale: 5 if event == 3 else 1}
-      fixation: {kind: squared_error, scale: 10 if event == 3 else 2}
+      movement: {kind: cross_entropy, scale: 5 if event == 3 else 1}
+      fixation: {kind: cross_entropy, scale: 10 if event == 3 else 2}
     optimizer: {kind: adam, rate: 0.01, clip: {value: 1}}
     updates: 1000
 

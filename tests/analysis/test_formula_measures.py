@@ -1,8 +1,16 @@
 """Measures that are written as formulas, against the same sums taken from the recorded activations."""
 
+from functools import partial
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import special
 
+from netspec.training.engine import Engine
+from tests.support.equations import formulas
+from tests.support.gpus import GPUS, backend_for
 from tests.support.running import plan_of, record_of, run, values
 
 WORDS = ["cat", "dog", "eel"]
@@ -122,3 +130,29 @@ def test_spellings_give_a_word_to_each_event():
     patterns = plan_of(spec).tests[0].items.inputs["word"]
     assert patterns.of_event[2] == -1
     assert patterns.vectors[patterns.of_event[[0, 1, 3]]].tolist() == [[1, 0, 0, 1, 0, 0], [0] * 6, [0, 1, 0, 0, 1, 0]]
+
+
+@given(formulas(["out", "previous(out)", "target(out)", "size", "0.3"], depth=3), st.sampled_from([*GPUS[:1], "numpy"]))
+@settings(max_examples=settings().max_examples // 2)
+def test_a_drawn_formula_is_what_numpy_makes_of_it(text, name):
+    text = f"out + {text.replace('first', 'out')}"
+    with pytest.MonkeyPatch.context() as patch:
+        record = record_of(document({"drawn": {"formula": text}}), Engine(backend_for(name, patch), "float64"))
+    y, expected = values(record, "look", "y").reshape(8, 3), []
+    for moment, before in enumerate(earlier(y, 0.5)):
+        words = {
+            "out": y[moment],
+            "before": before,
+            "wanted": TARGETS[moment],
+            "size": np.array([2.0 if moment < 4 else 5.0]),
+        }
+        words |= {
+            "tick": moment % 4 + 1,
+            "tanh": np.tanh,
+            "logistic": special.expit,
+            "softplus": partial(np.logaddexp, 0),
+        }
+        words |= {"softmax": special.softmax, "winner": lambda x: np.eye(3)[np.argmax(x)]}
+        words |= {key: getattr(np, key) for key in ("sum", "mean", "max", "min")}
+        expected.append(eval(text.replace("previous(out)", "before").replace("target(out)", "wanted"), words))
+    np.testing.assert_allclose(values(record, "look", "drawn"), np.ravel(expected), rtol=1e-9, atol=1e-12)

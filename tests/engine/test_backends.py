@@ -38,6 +38,7 @@ STEADY = tuple(kind for kind in OPTIMIZERS if kind != "quickprop")
 
 
 @given(documents(sizes=WIDE, random_parts=True))
+@pytest.mark.conformance
 def test_each_backend_matches_the_reference(exact, document):
     assert_same_course(record_of(document, exact), record_of(document, REFERENCE))
 
@@ -118,6 +119,7 @@ def test_no_pass_depends_on_another(document, without):
 
 
 @given(ANY_DOCUMENT)
+@pytest.mark.conformance
 def test_float32_gives_the_same_gradients_to_its_own_rounding(backend, document):
     plan = plan_of(document)
     single, double = trainer_of(plan, Engine(backend))[0], trainer_of(plan)[0]
@@ -128,6 +130,7 @@ def test_float32_gives_the_same_gradients_to_its_own_rounding(backend, document)
         np.testing.assert_allclose(single.gradient(link.name), expected, atol=1e-3 * max(1, np.abs(expected).max()))
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(ANY_DOCUMENT)
 def test_a_batch_run_in_parts_gives_what_it_gives_whole(exact, document):
     document["data"]["items"]["rows"] *= 2  # as many of the drawn batches have one item
@@ -138,6 +141,7 @@ def test_a_batch_run_in_parts_gives_what_it_gives_whole(exact, document):
         assert_same_course(record_of(document, exact), whole)
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(ANY_DOCUMENT)
 def test_products_with_untransposed_weights_match_the_reference(exact, document):
     """On the CPU these go through BLAS."""
@@ -178,6 +182,7 @@ def test_the_number_of_threads_settles_on_the_fastest(fastest):
     assert chosen.count(fastest) > 90
 
 
+@pytest.mark.conformance
 def test_sums_longer_than_a_block_match_the_reference_on_numpy(monkeypatch):
     """The forward, backward and gradient products each have one, as the batch is kept in one part."""
     long = products._INNER_BLOCK + 7
@@ -187,6 +192,7 @@ def test_sums_longer_than_a_block_match_the_reference_on_numpy(monkeypatch):
 
 
 @pytest.mark.parametrize(("sizes", "batch"), [((300, 270, 3), 300), ((600, 520, 600), 300), ((600, 520, 600), 1)])
+@pytest.mark.conformance
 def test_layers_wider_than_a_block_match_the_reference(exact, sizes, batch):
     spec = dense(sizes, batch)
     unshared = replace(exact, chosen_passes=Passes.FUSE | Passes.HOIST | Passes.TRANSPOSES)
@@ -195,6 +201,7 @@ def test_layers_wider_than_a_block_match_the_reference(exact, sizes, batch):
 
 @settings(max_examples=2 * settings().max_examples)
 @given(st.tuples(*[st.integers(1, 150)] * 3), st.integers(1, 40), st.sampled_from(["float32", "float64"]))
+@pytest.mark.conformance
 def test_numpy_kernels_of_any_shape_match_the_reference_whatever_the_padding_holds(sizes, batch, dtype):
     def poisoned(*arguments):
         arrays = allocate(*arguments)

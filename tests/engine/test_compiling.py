@@ -50,13 +50,10 @@ def test_the_kernels_for_narrower_vectors_pass_the_conformance_suite(tmp_path, f
     if "avx2" in features and "avx512f" not in flags:
         pytest.skip("these are this processor's own vectors, which the other tests use")
     older = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    tests = [
-        f"{ROOT}/tests/engine",
-        "-k",
-        "numpy and (backend_matches or float32_gives or last_place or wider_than or longer_than or any_shape)",
-    ]
+    tests = [f"{ROOT}/tests/engine", "-m", "conformance and not gpu", "-k", "not emulated"]
     with process("-m", "pytest", "-n0", "-p", "no:cacheprovider", *tests, **older) as child:
-        assert child.wait() == 0
+        output = child.communicate()[0]
+    assert child.returncode == 0, output
 
 
 def test_a_damaged_cache_is_compiled_again(tmp_path):

@@ -42,6 +42,7 @@ def activations(activation, engine):
         ),
     ],
 )
+@pytest.mark.conformance
 def test_activations_are_right_to_a_few_units_in_the_last_place(backend, activation, expected, dtype):
     info = np.finfo(dtype)
     np.testing.assert_allclose(

@@ -34,8 +34,8 @@ def matches_the_textbook(document, engine=EXACT):
 
 
 @given(documents(exact=True, random_parts=True))
-def test_gradients_match_finite_differences(exact, document):
-    matches_finite_differences(document, exact)
+def test_gradients_match_finite_differences(exact_and_real, document):
+    matches_finite_differences(document, exact_and_real)
 
 
 @settings(max_examples=2 * settings().max_examples)
@@ -45,8 +45,8 @@ def test_training_matches_the_textbook_under_flat_spots_truncation_and_forcing(e
 
 
 @given(documents())
-def test_a_test_measures_the_textbooks_activations_and_loss(exact, document):
-    record = record_of(document, exact)
+def test_a_test_measures_the_textbooks_activations_and_loss(exact_and_real, document):
+    record = record_of(document, exact_and_real)
     items = range(len(document["data"]["items"]["rows"]))
     loss, _, activations = Textbook(document, record.weights["start"], is_test=True).run(items, forcing=False)
     measures = document["tests"]["look"]["measures"]

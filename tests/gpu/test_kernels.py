@@ -43,7 +43,7 @@ def sources_of(plan, dtype):
 def test_nvrtc_compiles_every_kernel_of_the_bundled_specs_and_of_drawn_ones(emulated_gpu, package, architecture, dtype):
     if not list(metadata.distributions(name=package)):
         pytest.skip(f"needs {package}")
-    names = bundled_specs() if dtype == "float32" else ["ri", "interactive_activation"]
+    names = [*bundled_specs(), "gallery/contrastive"] if architecture == "sm_90" else ["ri", "interactive_activation"]
     sources = set().union(*(sources_of(plan_of(netspec.load(name)), dtype) for name in names))
 
     @settings(max_examples=settings().max_examples // 8)

@@ -27,6 +27,13 @@ STUDY = {"variant": "all", "seeds": 3, "backend": "cupy"}
 SHORTER = {
     "predictive": {"data.trials.where": {"frame": 1, "experiment": ["lexical", "repetition", "cloze"]}},
     "interactive_activation": {"data.displays.sample": 3},
+    "gestalt": {
+        "tests.development": None,
+        "tests.comprehension.updates": 2,
+        "tests.comprehension.data": "few",
+        "data.few": {"from": "sentences", "sample": 3},
+    },
+    "hub": {"stages.learn.passes": 0.2, "data.nameable.sample": 3, "tests.naming.repeats": 1},
     "stroop": {"data.trials.sample": 12},
     "ri": {"defaults.stage.batch": 20, "tests.*.data": "hoeks"},
     "ei": {"data.items.sample": 60},

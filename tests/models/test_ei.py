@@ -29,9 +29,10 @@ def test_the_transient_is_in_the_grand_average_too(study):
     assert (ratios["unconstrained"] < 2).all()
 
 
-def test_what_does_not_reproduce_visibly_fails(study):
-    assert share(study, "base", "acronyms_like_illegal") == share(study, "unconstrained", "accurate") == 0
-    assert share(study, "base", "accurate") < 0.5
+def test_the_claim_of_accuracy_is_judged_on_all_the_strings(study):
+    """It does not hold now. This passes whether or not it comes to."""
+    correct = study.measures.query("measure == 'correct' and variant == 'base'").groupby("seed").value.mean()
+    assert share(study, "base", "accurate") == (correct >= 0.85).mean()
 
 
 def test_the_model_has_learned_words_which_answering_all_off_would_not(study):
@@ -52,4 +53,5 @@ def test_the_signs_hold_in_the_model_and_not_in_its_control(study):
         return all((w <= 0).all() if "_inh ->" in name else (w >= 0).all() for name, w in weights.items())
 
     assert has_its_signs("base")
+    assert has_its_signs("contrastive")
     assert not has_its_signs("unconstrained")

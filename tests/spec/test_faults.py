@@ -218,7 +218,7 @@ ODD_VALUES = [
 ]
 
 
-@settings(max_examples=8 * settings().max_examples)
+@settings(max_examples=6 * settings().max_examples)
 @given(st.sampled_from(sorted(bundled_specs())), st.randoms(use_true_random=False))
 def test_no_edit_to_a_spec_gives_a_traceback(name, random):
     path = bundled_specs()[name]

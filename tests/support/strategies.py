@@ -3,6 +3,8 @@
 Hypothesis draws the structure, which is what is worth shrinking. The numbers come from a seed that it also draws.
 """
 
+import copy
+
 import numpy as np
 from hypothesis import assume
 from hypothesis import strategies as st
@@ -122,7 +124,9 @@ def _measures(draw, layers, computed, scored):
 
 @st.composite
 def documents(draw, exact=False, sizes=None, random_parts=False, kinds=("momentum", "bounded")):
-    """Draw a spec with one stage. If `exact`, it follows the true gradient; `random_parts` allows noise and lesions."""
+    """Draw a spec. If `exact`, it follows the true gradient; `random_parts` allows noise, lesions
+    and a second stage, and has the test follow the training.
+    """
     random = np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
     layers, projections, computed = _architecture(draw, st.integers(1, 4) if sizes is None else sizes, exact)
     scored = sorted({computed[-1], draw(st.sampled_from(computed))})
@@ -181,6 +185,18 @@ def documents(draw, exact=False, sizes=None, random_parts=False, kinds=("momentu
             | {"after": "start", "measures": _measures(draw, layers, computed, scored)}
         },
     }
+    if random_parts:
+        look = document["tests"]["look"]
+        look["after"] = None
+        look["measures"]["pooled"] = {
+            "formula": computed[0],
+            "at": [1, "last"],
+            "pool": draw(st.sampled_from(["max", "sum"])),
+        }
+        if rarely(draw):
+            look |= {"lesion": {computed[0]: {"remove": [0, 0.5]}}, "repeats": 2}
+        if rarely(draw, 6):
+            document["stages"]["again"] = copy.deepcopy(stage) | {"updates": 1, "optimizer": _optimizer(draw, kinds)}
     assume(is_trainable(document))
     return document
 
@@ -224,6 +240,7 @@ def with_queries(draw, documents):
     stage["loss"] |= {name: _loss(draw, layers[name]["activation"]) for name in scored}
     look = document["tests"]["look"]
     look["queries"] = queries
+    document["stages"].pop("again", None)
     look["measures"] |= {"q1": {"kind": "activation", "layer": "q1"}, "error_q1": {"kind": "error", "layer": "q1"}}
     assume(is_trainable(document))
     return document

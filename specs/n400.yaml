@@ -131,4 +131,4 @@ variants:                                       # each hears 200,000 sentences i
           batch: 50
           updates: 4000
           optimizer: {kind: adam, rate: 0.009}
-  lstm: {extends: srn, set: {layers.hidden.unit: lstm}}
+  lstm: {extends: srn, set: {layers.hidden.unit: lstm, stages.learn.optimizer.rate: 0.003}}

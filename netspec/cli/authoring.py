@@ -14,7 +14,7 @@ from netspec.data.cache import Cache
 from netspec.errors import Fault, InputError, Position, raise_faults
 from netspec.files import user_path, users_file
 from netspec.report.text import aligned
-from netspec.spec.loading import bundled_specs, read_origin, resolve, resolve_variants
+from netspec.spec.loading import bundled_specs, gallery_specs, read_origin, resolve, resolve_variants
 from netspec.spec.model import BASE, Origin
 from netspec.spec.variants import ALL, declared_variants, variant_names
 from netspec.training.checking import checked_plan, reviewed_plan
@@ -74,7 +74,7 @@ def gradcheck(options: Namespace) -> int:
                 for c in comparisons
                 if c.stage == name
             ]
-            print(*aligned(rows), sep="\n")
+            print(*aligned(rows or [["Nothing here learns by a gradient."]]), sep="\n")
             if settings := departures(spec, stage):
                 print(f"  Checked without {' and '.join(settings)}, by which training departs from it on purpose.")
     return 0 if all_agree else 1
@@ -90,6 +90,7 @@ def list_bundled(_: Namespace) -> None:
             *textwrap.wrap(variants and f"Variants: {variants}", 100),
         ]
         print(name, *(f"    {line}" for line in [*lines, str(path)]), sep="\n")
+    print("Miniatures to start from:", *textwrap.wrap(", ".join(gallery_specs()), 100), sep="\n    ")
 
 
 def show(options: Namespace) -> None:

@@ -79,9 +79,8 @@ def _bars(key: Key, conditions: Sequence[ConditionSummary]) -> Drawing:
     if len(groups) > 1:
         order = [name for name in dict.fromkeys([*groups, "published"]) if name in marks]
         legend_beside(axes, {name: marks[name] for name in order}, conditions[0].profiles[key].grouping)
-    points = f" Points are networks (at most {NETWORKS_SHOWN})." * any(
-        len(condition.seeds) > 1 for condition in conditions
-    )
+    has_points = any(len(condition.seeds) > 1 for condition in conditions)
+    points = f" Points are networks (at most {NETWORKS_SHOWN})." if has_points else ""
     return Drawing("-".join(key), f"{'.'.join(key)}. {_spread(conditions, 'Error bars show')}{points}", figure)
 
 

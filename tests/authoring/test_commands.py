@@ -11,7 +11,7 @@ import netspec
 from netspec.authoring.new import TEMPLATES
 from netspec.authoring.schema import json_schema
 from netspec.program import backward
-from netspec.spec.loading import bundled_specs
+from netspec.spec.loading import bundled_specs, gallery_specs
 from tests.support.running import SMALL, command, run, write
 
 
@@ -70,7 +70,9 @@ def test_show_describes_and_draws(capsys, kind, opening):
 
 
 def test_list_names_every_bundled_spec(capsys):
-    assert [line for line in command(capsys, "list")[1].splitlines() if line[0] != " "] == list(bundled_specs())
+    listed, _, miniatures = command(capsys, "list")[1].partition("Miniatures to start from:")
+    assert [line for line in listed.splitlines() if line[0] != " "] == list(bundled_specs())
+    assert miniatures.replace(",", " ").split() == list(gallery_specs())
 
 
 @pytest.mark.parametrize("name", bundled_specs())

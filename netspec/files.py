@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from netspec.errors import InputError, Position, shown
 from netspec.limits import FILE_BYTES
@@ -35,6 +35,11 @@ def user_path(name: str | os.PathLike[str], at: Position | None = None, folder: 
     return path
 
 
+def without_home(path: Path) -> str:
+    """Return a whole path for a file that may be passed on, without the name of the user's own folder."""
+    return f"~/{path.relative_to(Path.home()).as_posix()}" if path.is_relative_to(Path.home()) else path.as_posix()
+
+
 def format_of(path: Path) -> str:
     """Return the ending that says what a file holds, whether or not it is compressed."""
     return (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
@@ -51,10 +56,15 @@ def read_bytes(path: Path, named_at: Position | None) -> bytes:
         raise _unreadable(path, error, named_at) from None
 
 
+def open_binary(path: Path) -> BinaryIO:
+    """Open a file, compressed or not."""
+    return _OPENERS.get(path.suffix.lower(), open)(path, "rb")
+
+
 def read_start(path: Path, named_at: Position | None) -> bytes:
     """Return the first bytes of a file, compressed or not."""
     try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+        with open_binary(path) as file:
             return file.read(4096)
     except (OSError, EOFError, zlib.error) as error:
         raise _unreadable(path, error, named_at) from None
@@ -64,7 +74,7 @@ def read_pieces(path: Path, named_at: Position | None = None) -> Iterator[str]:
     """Yield a text file, compressed or not, in pieces that end where a line does."""
     lines = 0
     try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+        with open_binary(path) as file:
             while piece := file.read(_PIECE) + file.readline(FILE_BYTES.most):
                 yield piece.decode("utf-8-sig")
                 lines += piece.count(b"\n")

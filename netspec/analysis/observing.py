@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
@@ -71,7 +71,7 @@ class Selection:
     def of(name: str, claim: Claim, sources: Sequence[NetworkMeasures]) -> Selection:
         """Gather from one network or, for a claim by variant, from one seed's networks."""
         named = claim.labels
-        pieces = [(source, _occasions(source.series[key], named)) for source in sources for key in claim.measures]
+        pieces = [(source, occasions(source.series[key], named)) for source in sources for key in claim.measures]
         across_tables = bool({"variant", "measure"} & {*claim.factors}) and claim.within is None
         items = [item_keys(one, source.materials, across_tables)[one.columns["item"]] for source, one in pieces]
         labels = {key: Label.joined([_label(name, claim, key, *piece) for piece in pieces]) for key in named}
@@ -123,7 +123,7 @@ class Selection:
         return np.array(label.levels, np.float64)[label.level]
 
 
-def _occasions(series: Series, named: Mapping[str, str]) -> Series:
+def occasions(series: Series, named: Container[str]) -> Series:
     return series if "update" in named else series.last_occasion(of_each_stage="stage" in named)
 
 
@@ -135,29 +135,41 @@ def own_label(key: str, series: Series) -> str | None:
 
 
 def _label(name: str, claim: Claim, key: str, source: NetworkMeasures, series: Series) -> Label:
-    def same(text: str) -> Label:
-        return Label([text], np.zeros(len(series), int))
+    if key == "measure" and own_label(key, series) is None:
+        is_ambiguous = sum(measure == series.measure for _, measure in claim.measures) > 1
+        return _same(f"{series.test}.{series.measure}" if is_ambiguous else series.measure, series)
+    conditions = (text for one in claim.expect for level in one.conditions for text in level.split(CROSSING))
+    if (label := label_of(key, source, series, [*claim.where.get(key, ()), *conditions])) is None:
+        known = [*labels_in(series), "measure"]
+        raise InputError(f'claim "{name}": {unknown("label", key, known)}', place(claim.labels[key]))
+    return label
 
+
+def label_of(key: str, source: NetworkMeasures, series: Series, spellings: Sequence[str] = ()) -> Label | None:
+    """Return a label of a series' values, if it has one of this name. Numbers are written as in `spellings`."""
     if (name_there := own_label(key, series) or key) in series.all_labels:
         texts, column = series.all_labels[name_there]
         levels, level = numbered(np.array(texts, object))
         return Label(levels, level[series.columns[column]])
     match key:
         case "variant":
-            return same(source.variant)
-        case "measure":
-            is_ambiguous = sum(measure == series.measure for _, measure in claim.measures) > 1
-            return same(f"{series.test}.{series.measure}" if is_ambiguous else series.measure)
+            return _same(source.variant, series)
         case "stage":
             return Label([START, *map(str, source.materials.spec.stages)], series.columns["stage"])
         case "update" | "severity" | "event" | "tick" | "repeat" if _has_values(series, key):
-            conditions = (text for one in claim.expect for level in one.conditions for text in level.split(CROSSING))
-            texts = [*claim.where.get(key, ()), *conditions]
-            spelled = {float(text): str(text) for text in texts if NUMBER.fullmatch(text)}  # 1.0 names 1 as well
+            spelled = {float(text): str(text) for text in spellings if NUMBER.fullmatch(text)}  # 1.0 names 1 as well
             numbers, level = np.unique(series.columns[key], return_inverse=True)
             return Label([spelled.get(x, f"{x:.12g}") for x in numbers.tolist()], level)
-    known = [*series.all_labels, *REPEATED_LABELS[:4], *(key for key in WITHIN_ITEM_LABELS if _has_values(series, key))]
-    raise InputError(f'claim "{name}": {unknown("label", key, known)}', place(claim.labels[key]))
+    return None
+
+
+def labels_in(series: Series) -> list[str]:
+    optional = (key for key in ("severity", *WITHIN_ITEM_LABELS) if _has_values(series, key))
+    return [*series.all_labels, "variant", "stage", "update", *optional]
+
+
+def _same(text: str, series: Series) -> Label:
+    return Label([text], np.zeros(len(series), int))
 
 
 def _has_values(series: Series, key: str) -> bool:

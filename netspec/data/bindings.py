@@ -135,8 +135,12 @@ def bound(table: Table, binding: Binding, code: Code | None, receiver: Receiver,
 
 
 def bound_columns(table: Table, binding: Binding) -> list[Column]:
-    names = binding.column or binding.columns or []
-    if isinstance(names, str) and binding.columns and names not in table.columns and ".." in names:
+    return [table.column(binding.column)] if binding.column else columns_named(table, binding.columns or [])
+
+
+def columns_named(table: Table, names: str | list[str]) -> list[Column]:
+    """Return one column, a list of them, or those of `first..last`."""
+    if isinstance(names, str) and names not in table.columns and ".." in names:
         order = list(table.columns)
         first, last = (order.index(table.column(end.strip(), place(names)).name) for end in names.split("..", 1))
         if first > last:

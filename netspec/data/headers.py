@@ -7,7 +7,7 @@ from netspec.data.data_file import Row
 from netspec.words import NUMBER
 
 _ROWS_TO_JUDGE_BY = 1000
-_MISSING = ("", "_", "-", "NA", "N/A", "NaN", "nan", "null")
+MISSING = ("", "_", "-", ".", "#N/A", "NA", "N/A", "NaN", "nan", "null")
 
 
 def _is_numbers(cell: str) -> bool:
@@ -18,13 +18,13 @@ def _is_numbers(cell: str) -> bool:
 def _columns(rows: Sequence[Row]) -> list[tuple[str, list[str]]]:
     """Return each column's first cell, and those below it that have a value."""
     columns = zip(*(row.cells for row in rows[:_ROWS_TO_JUDGE_BY]), strict=True)
-    return [(first, [cell for cell in below if cell not in _MISSING]) for first, *below in columns]
+    return [(first, [cell for cell in below if cell not in MISSING]) for first, *below in columns]
 
 
 def looks_like_header(rows: Sequence[Row]) -> bool:
     """Tell a first row that has text above a column of numbers."""
     return any(
-        first not in _MISSING and not _is_numbers(first) and below and all(map(_is_numbers, below))
+        first not in MISSING and not _is_numbers(first) and below and all(map(_is_numbers, below))
         for first, below in _columns(rows)
     )
 

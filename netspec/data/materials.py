@@ -32,7 +32,7 @@ class Materials:
             spec = self.spec.data[name]
             parents = {parent: self.table_recipe(parent, (*needed_by, name)) for parent in spec.parents}
             seed = self._seed_for(spec) if spec.is_drawn else None
-            self._tables[name] = recipe(make_table, str(name), spec, parents, seed)
+            self._tables[name] = recipe(make_table, str(name), spec, parents, seed, name in self.spec.tables_of_people)
         return self._tables[name]
 
     def code_recipe(self, name: str) -> Recipe[Code]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from netspec.data import derived
 from netspec.data.joins import joined_table
+from netspec.data.peoples_files import peoples_table
 from netspec.data.sentences import sentences
 from netspec.data.sources import file_table, inline_table
 from netspec.data.table import Table
@@ -12,14 +13,18 @@ from netspec.spec.data import TableSpec
 from netspec.streams import stream
 
 
-def make_table(remarks: Remarks, name: str, spec: TableSpec, parents: dict[str, Table], seed: int | None) -> Table:
+def make_table(
+    remarks: Remarks, name: str, spec: TableSpec, parents: dict[str, Table], seed: int | None, is_of_people: bool
+) -> Table:
     """There is a seed only if the spec says that the table is drawn."""
 
     def random(purpose: str) -> np.random.Generator:
         assert seed is not None
         return stream(seed, purpose, name)
 
-    if spec.grammar is None:
+    if spec.file and is_of_people:
+        table = peoples_table(name, spec, remarks)
+    elif spec.grammar is None:
         table = _source(name, spec, parents, remarks)
     else:
         table = sentences(name, spec.grammar, spec.sample or 0, spec.keep, random("grammar"), spec.place("sample"))

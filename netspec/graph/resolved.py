@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from netspec.files import without_home
 from netspec.formulas.local_rules import BACKPROPAGATION
 from netspec.graph.network import Network
 from netspec.spec.merging import COMPUTED_LAYER_FIELDS
@@ -17,7 +18,11 @@ _NOTHING_TO_LEARN_BY = {"rule": BACKPROPAGATION, "phases": {}, "force": [], "pen
 
 
 def resolved_document(spec: Spec, network: Network, file_name: Callable[[Path], str] = str) -> dict[str, Any]:
-    document = written(spec, file_name)
+    """`file_name` says how to write each file but those of people's data, which stay where they are."""
+    of_people = {name: spec.data[name] for name in spec.tables_of_people}
+    document = written(spec.model_copy(update={"data": spec.data | dict.fromkeys(of_people)}), file_name)
+    for name, table in of_people.items():
+        document["data"][name] = written(table, without_home)
     # The library's units are written out, so that a run folder keeps the equations that made it.
     named = {str(layer.unit): spec.unit_of(name) for name, layer in spec.layers.items() if isinstance(layer.unit, str)}
     if units := spec.units | named:

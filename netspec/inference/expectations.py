@@ -25,7 +25,12 @@ from netspec.words import NUMBER
 PASS, FAIL, UNDECIDED = "pass", "fail", "undecided"
 CROSSING = "/"  # between the levels of two labels, in the name of a condition
 NEVER_SIGNIFICANT = "there are too few untied values for a rank test to reach alpha"
+COEFFICIENT_TESTS = {
+    "regression": "a t test of its coefficient in the regression",
+    "t on coefficients": "a t test of each person's coefficient",
+}
 _TESTS_IN_WORDS = {
+    **COEFFICIENT_TESTS,
     "t": "a t test",
     "paired t": "a paired t test",
     "Welch t": "Welch's t test",

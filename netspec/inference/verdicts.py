@@ -79,7 +79,7 @@ class Verdict:
     count: VerdictCounts | None = None  # in a study
 
 
-def _all_of(findings: Iterable[Finding]) -> str:
+def all_of(findings: Iterable[Finding]) -> str:
     verdicts = {finding.verdict for finding in findings}
     if FAIL in verdicts:
         return FAIL
@@ -116,7 +116,7 @@ class Evidence:
         return self._counted([part.add_without_values(reason) for part in self._parts])
 
     def _counted(self, findings: list[Finding]) -> Verdict:
-        verdict = Verdict(_all_of(findings), findings)
+        verdict = Verdict(all_of(findings), findings)
         has_diverged = verdict.verdict == UNDECIDED and any(finding.note == DIVERGED for finding in findings)
         self.count.verdicts[DIVERGED if has_diverged else verdict.verdict] += 1
         self._first = self._first or verdict
@@ -128,7 +128,7 @@ class Evidence:
             return self._first
         findings = [part.finding() for part in self._parts]
         is_few = self.networks < FEWEST_NETWORKS_TO_TEST
-        return Verdict(self.count.agreed() if is_few else _all_of(findings), findings, self.count)
+        return Verdict(self.count.agreed() if is_few else all_of(findings), findings, self.count)
 
 
 class _ExpectationEvidence:

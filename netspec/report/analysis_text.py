@@ -11,6 +11,9 @@ from netspec.words import joined
 def analysis_sentences(claims: Sequence[ClaimSummary]) -> Iterator[str]:
     for summary in claims:
         yield from _claim(summary)
+    if any(len(finding.tests) > 1 for one in claims if one.claim.fit for finding in one.verdict.findings):
+        yield "A claim about a fit passed only if it held both over subjects and over items."
+    claims = [summary for summary in claims if not summary.claim.fit]
     networks = max((summary.networks for summary in claims), default=0)
     if networks > 1:
         yield (

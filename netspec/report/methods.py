@@ -6,6 +6,7 @@ from netspec.analysis.judging import ClaimSummary
 from netspec.graph.network import Network
 from netspec.model.network import BIAS
 from netspec.report.analysis_text import analysis_sentences
+from netspec.report.fit_text import method_sentences
 from netspec.report.procedure_text import sentences_on_test, stage_sentences
 from netspec.spec.links import Link
 from netspec.spec.network import Layer, Projection
@@ -63,6 +64,7 @@ def methods(plan: Plan, claims: Sequence[ClaimSummary], software: dict[str, str]
         "Materials": [text] if (text := " ".join([*_drawn_tables(plan), *_codes(plan)])) else [],
         "Training": [" ".join(stage_sentences(plan.network, stage)) for stage in plan.stages.values()],
         "Tests": [" ".join(sentences_on_test(plan, name)) for name in spec.tests],
+        "Fits": [" ".join(method_sentences(name, fit)) for name, fit in spec.fits.items()],
         "Analysis": [" ".join([*analysis_sentences(claims), simulation])],
     }
 

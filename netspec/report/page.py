@@ -2,16 +2,17 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from html import escape
 
 from netspec.analysis.judging import ClaimSummary
 from netspec.inference.expectations import FAIL, PASS
 from netspec.inference.verdicts import Finding
-from netspec.report import figures, inside, phrases
+from netspec.report import figures, fit_text, inside, phrases
 from netspec.report.architecture import architecture_drawing
 from netspec.report.example import ExampleNetwork
+from netspec.report.fit_figures import fit_drawings
 from netspec.report.methods import methods
 from netspec.report.style import Drawing, house_style, saved
 from netspec.report.summary import ConditionSummary, Summary
@@ -29,7 +30,7 @@ summary { cursor: pointer; font-weight: 600; margin-top: .6rem; }
 .trouble { background: #fff4e0; padding: .4rem .7rem; } figure { margin: 1.5rem 0; } img { max-width: 100%; }
 figcaption, .note { color: #555; font-size: 13px; font-weight: normal; }
 """
-_MOST_DETAILED = 40  # conditions
+_MOST_DETAILED, _MOST_FITS_DRAWN = 40, 6  # conditions
 
 
 class Html(str):
@@ -75,6 +76,7 @@ def draw_report(summary: Summary, example: ExampleNetwork | None) -> tuple[str, 
     with house_style():
         sections = {
             "Claims": [*_claims(summary), *shown(figures.claim_drawings(summary))],
+            "Fits": list(_fits(summary, shown)),
             "Measures": [*shown(figures.measure_drawings(summary)), *_means(summary)],
             "Learning": list(shown(figures.learning_drawings(summary))),
         }
@@ -110,6 +112,19 @@ def draw_report(summary: Summary, example: ExampleNetwork | None) -> tuple[str, 
         element("style", Html(_STYLE)),
     ]
     return "<!doctype html>\n" + element("html", element("head", head), element("body", body), lang="en"), files
+
+
+def _fits(summary: Summary, shown: Callable[[Iterable[Drawing]], Iterator[Html]]) -> Iterator[Html]:
+    for number, condition in enumerate(summary.conditions[:_MOST_DETAILED]):
+        for name, result in condition.fits.items():
+            fit, is_alone = condition.spec.fits[name], len(summary.conditions) == 1
+            yield element("h4", ("" if is_alone else f"{condition.title}, ") + fit_text.heading(name, fit, result))
+            for rows in filter(None, (fit_text.estimate_rows(fit, result), fit_text.comparison_rows(fit, result))):
+                yield table(rows[0], rows[1:])
+            yield from (element("p", remark, class_="note") for remark in fit_text.remarks(fit, result))
+            if number < _MOST_FITS_DRAWN:
+                stem, about = (name, name) if is_alone else (f"{name}-{number + 1}", f"{name} in {condition.title}")
+                yield from shown(fit_drawings(f"fit-{stem}", about, fit, result))
 
 
 def _network_drawings(example: ExampleNetwork) -> Iterator[Drawing]:

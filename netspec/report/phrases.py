@@ -112,6 +112,7 @@ def troubles(condition: ConditionSummary) -> list[str]:
         f"warning: {text} ({count} of {networks} networks)" if networks > 1 else f"warning: {text}"
         for text, count in condition.warnings.items()
     ]
+    lines += [f"not fitted: {fault}" for fault in condition.fit_faults.values()]
     if condition.divergences:
         seed, message = next(iter(condition.divergences.items()))
         lines.append(

@@ -10,6 +10,9 @@ import numpy as np
 
 from netspec.analysis.judging import ClaimSummary
 from netspec.analysis.series import Series
+from netspec.errors import Fault
+from netspec.fitting.results import FitResult
+from netspec.fitting.verdicts import FitClaim
 from netspec.formulas.measures import MEASURES
 from netspec.report.profiles import LearningCurve, Profile
 from netspec.spec.model import Spec
@@ -44,13 +47,15 @@ class ConditionSummary:
     warnings: Counter[str] = field(default_factory=Counter)
     profiles: dict[tuple[str, str], Profile] = field(default_factory=dict)  # by test and measure
     learning: dict[str, LearningCurve] = field(default_factory=dict)  # by stage
+    fits: dict[str, FitResult] = field(default_factory=dict)
+    fit_faults: dict[str, Fault] = field(default_factory=dict)  # why a fit could not be made
 
     @staticmethod
     def of(
         title: str, variant: str, varied: Mapping[str, str], spec: Spec, published: Mapping[str, Mapping[str, str]]
     ) -> ConditionSummary:
         claims = {
-            str(name): ClaimSummary(str(name), claim, variant, published[name])
+            str(name): (FitClaim if claim.fit else ClaimSummary)(str(name), claim, variant, published[name])
             for name, claim in spec.claims.items()
             if claim.compares_variants or variant in claim.where.get("variant", [variant])
         }

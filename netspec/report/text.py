@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from netspec.analysis.judging import ClaimSummary
+from netspec.fitting.results import FitResult
 from netspec.inference.verdicts import Finding
-from netspec.report import phrases
+from netspec.report import fit_text, phrases
 from netspec.report.summary import ConditionSummary, Summary
+from netspec.spec.fits import Fit
 
 _MOST_CONDITIONS = 40
 _MOST_COLUMNS = 8
@@ -78,8 +80,18 @@ def _condition(name: str, condition: ConditionSummary) -> Iterator[str]:
             *aligned([header, *rows]),
             "",
         )
+    for fit_name, result in condition.fits.items():
+        yield from _fit(fit_name, condition.spec.fits[fit_name], result)
     for claim in condition.claims.values():
         yield from _claim(claim)
+
+
+def _fit(name: str, fit: Fit, result: FitResult) -> Iterator[str]:
+    yield fit_text.heading(name, fit, result)
+    yield from aligned(fit_text.estimate_rows(fit, result))
+    yield from aligned(fit_text.comparison_rows(fit, result))
+    yield from (f"  {remark}" for remark in fit_text.remarks(fit, result))
+    yield ""
 
 
 def _cell(mean: float, error: float, axis: str | None) -> str:

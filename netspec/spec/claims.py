@@ -43,10 +43,10 @@ class Claim(Section):
     """A finding that the model should show."""
 
     of: OneOrMore[Word]
-    """A `test.measure` with one value per item; or several, with `by: measure`."""
+    """A `test.measure` with one value per item; or several, with `by: measure`; or a fit."""
     expect: OneOrMore[Annotated[Expectation, PlainValidator(_read_expectation)]]
     """What must all hold: `differ`, `A > B`, `A > 2 * B`, `A ~ B`, `(A - B) > (C - D)`, `mean >= x`, `mean <= x`,
-    `rises with c`, `falls with c`.
+    `rises with c`, `falls with c`. Of a fit: `term > 0` or `term < 0`.
     """
     where: Where = Field(default_factory=dict)
     """Keeps the items that have this value, or one of these values, under each named label."""
@@ -71,19 +71,28 @@ class Claim(Section):
     holds: Flag = True
     """False predicts that the claim fails."""
 
+    def inapplicable(self) -> dict[str, str]:
+        reason = f'"{self.fit}" is taken for a fit. A measure is written test.measure'
+        return dict.fromkeys(("by", "within", "test", "sphericity", "adjust", "margin") if self.fit else (), reason)
+
     def check(self) -> None:
         for key in ("of", "expect"):
             if not getattr(self, key):
                 reject(f"`{key}` is empty.", self.place(key))
         if len(self.of) > 1 and "measure" not in self.factors:
             reject("a claim of several measures compares them: add `by: measure`.", self.place("of"))
-        for expectation in self.expect:
+        for expectation in () if self.fit else self.expect:
             if expectation.compares_conditions and self.by is None:
                 reject(
                     f'"{expectation.text}" compares conditions: name their column with `by`.', place(expectation.text)
                 )
             if len(expectation.conditions) != len(set(expectation.conditions)):
                 reject(f'"{expectation.text}" compares a condition with itself.', place(expectation.text))
+
+    @property
+    def fit(self) -> str | None:
+        """Return the fit that the claim is about, unless it is about measures."""
+        return self.of[0] if len(self.of) == 1 and "." not in self.of[0] else None
 
     @property
     def factors(self) -> list[str]:
@@ -120,7 +129,7 @@ class Claim(Section):
     @property
     def measures(self) -> list[tuple[str, str]]:
         """Return the (test, measure) pairs that the claim is about."""
-        return [(name.partition(".")[0], name.partition(".")[2]) for name in self.of]
+        return [(name.partition(".")[0], name.partition(".")[2]) for name in self.of if not self.fit]
 
     @property
     def published_column(self) -> tuple[str, str] | None:

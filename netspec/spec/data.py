@@ -90,7 +90,11 @@ class TableSpec(Section):
     rows: Maybe[list[dict[Word, AnyValue]]] = None
     """The rows themselves, each a mapping from column to cell."""
     file: Maybe[FilePath] = None
-    """A CSV, TSV, space-separated, xlsx, Mesh `.set` or Lens `.ex` file, relative to the spec."""
+    """A CSV, TSV, space-separated, xlsx, Mesh `.set` or Lens `.ex` file, relative to the spec. For a fit, a `*` in its
+    name reads several files end to end, and the column `file` says which a row is from.
+    """
+    sha256: Maybe[Word] = None
+    """The hash that a file of people's data must have. netspec sets this itself, in a run folder's spec."""
     sheet: Maybe[Word] = None
     """Which sheet of a spreadsheet to read, if several have content."""
     columns: OneOrMore[Word] = Field(default_factory=list)
@@ -141,6 +145,8 @@ class TableSpec(Section):
         reasons = _unfit_for(self.file)
         if kind in (None, ".ex", ".set"):
             reasons |= dict.fromkeys(("columns", "header"), "it is for a file of rows and columns")
+        if kind is None:
+            reasons["sha256"] = "there is no `file`"
         if self.grammar is None:
             reasons["keep"] = "there is no `grammar`"
         else:

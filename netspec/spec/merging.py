@@ -16,7 +16,7 @@ KeyPath = tuple[str, ...]
 _UNIT_FIELDS = ("unit", "parameters")
 # The fields of a layer that only mean something if it computes its activation from weights.
 COMPUTED_LAYER_FIELDS = ("bias", *_UNIT_FIELDS, *SHORT_FORM_FIELDS)
-_NAMED_SECTIONS = ("units", "layers", "projections", "data", "codes", "stages", "tests", "claims", "variants")
+_NAMED_SECTIONS = ("units", "layers", "projections", "data", "codes", "stages", "tests", "fits", "claims", "variants")
 DEFAULT_MODELS: dict[str, type[Section]] = {"layer": Layer, "projection": Projection, "stage": Stage, "test": Test}
 
 
@@ -73,7 +73,12 @@ def _replaces_whole(under: Map, over: Map, path: KeyPath) -> bool:
     match path:
         case ("data" | "codes", _) | ("variants", _, "set", _):
             return True
-        case (_, _, *_, "inputs" | "targets" | "init" | "clip" | "links" | "match" | "binding") | (_, _, "lesion", _):
+        case (_, _, *_, "inputs" | "targets" | "init" | "clip" | "links" | "match" | "binding" | "wide") | (
+            _,
+            _,
+            "lesion",
+            _,
+        ):
             return True
         case (_, _, "activation") if "formula" in under or "formula" in over:
             return "kind" in over or over.get("formula", under.get("formula")) != under.get("formula")

@@ -1,6 +1,7 @@
 """The model of a whole spec."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -22,11 +23,12 @@ from netspec.spec.fields import (
     read_word,
     reject,
 )
+from netspec.spec.fits import Fit
 from netspec.spec.library import library_units, short_forms
 from netspec.spec.network import Layer, Projection, ends
 from netspec.spec.procedure import START, Stage, Test
 from netspec.spec.tree import Map, Node, place
-from netspec.spec.unit import Parameter, Unit
+from netspec.spec.unit import Parameter, Unit, table_of
 
 FORMAT_VERSION = 1
 BASE = "base"
@@ -90,6 +92,8 @@ class Spec(Section):
     """The stages of training, by name. They run in the order written."""
     tests: ByName[Test] = Field(default_factory=dict)
     """The tests, by name."""
+    fits: ByName[Fit] = Field(default_factory=dict)
+    """Regressions of people's data on the measures, by name."""
     claims: ByName[Claim] = Field(default_factory=dict)
     """The findings that the model should show, by name."""
 
@@ -145,10 +149,31 @@ class Spec(Section):
 
     def sources_of(self, table: str) -> list[TableSpec]:
         """Return a table's spec, and those of all the tables that it is made from."""
-        names = [table]
+        return [self.data[name] for name in self._with_ancestors([table])]
+
+    def _with_ancestors(self, tables: Iterable[str]) -> list[str]:
+        names = list(dict.fromkeys(tables))
         for name in names:
             names += [parent for parent in self.data[name].parents if parent not in names]
-        return [self.data[name] for name in names]
+        return names
+
+    @property
+    def tables_of_people(self) -> list[str]:
+        """Return the tables that fits alone need. Their files may be large and private, and are never copied."""
+        if not self.fits:
+            return []
+        needed = self._with_ancestors(filter(None, self._tables_of_model()))
+        return [name for name in self._with_ancestors(fit.data for fit in self.fits.values()) if name not in needed]
+
+    def _tables_of_model(self) -> Iterator[str | None]:
+        for one in (*self.stages.values(), *self.tests.values()):
+            yield from (one.data, one.queries.data if one.queries else None)
+        yield from (measure.among for test in self.tests.values() for measure in test.measures.values())
+        yield from ((code.table_column or "").partition(".")[0] for code in self.codes.values())
+        yield from (links.data for projection in self.projections.values() for links in projection.links)
+        yield from (claim.published_column[0] for claim in self.claims.values() if claim.published_column)
+        for layer in self.layers:
+            yield from (table_of(value) for value in self.parameters_of(layer).values() if isinstance(value, str))
 
     def occasions(self, test: Test) -> dict[str, Test]:
         """Return the stages in or after which a test runs, each with the settings that the test then has."""

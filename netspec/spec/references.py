@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from netspec.errors import Fault, unknown
+from netspec.formulas.parser import parse_formula
 from netspec.model.network import BIAS, OUTPUT
 from netspec.spec.claims import Claim
+from netspec.spec.fits import Fit
 from netspec.spec.formula_references import fault_in_penalty, fault_in_reference
 from netspec.spec.library import library_units
 from netspec.spec.links import links_of
@@ -35,6 +37,8 @@ def dangling_references(spec: Spec) -> Iterator[Fault]:
         yield from _stage(spec, f'stage "{name}"', stage)
     for name, test in spec.tests.items():
         yield from _test(spec, f'test "{name}"', test)
+    for name, fit in spec.fits.items():
+        yield from _fit(spec, f'fit "{name}"', fit)
     for name, claim in spec.claims.items():
         yield from _claim(spec, f'claim "{name}"', claim)
 
@@ -197,10 +201,28 @@ def _test(spec: Spec, subject: str, test: Test) -> Iterator[Fault]:
             yield Fault(f'{subject}: measure "{name}" {problem}', at)
 
 
+def _measure_names(spec: Spec) -> list[str]:
+    return [f"{name}.{measure}" for name, test in spec.tests.items() for measure in test.measures]
+
+
+def _fit(spec: Spec, subject: str, fit: Fit) -> Iterator[Fault]:
+    yield from _among(subject, "table", fit.data, spec.data)
+    for text in fit.predictors:
+        names = parse_formula(str(text)).names
+        if not any("." in name for name in names):
+            message = f'"{text}" names no test.measure. A column goes under `covariates`.'
+            yield Fault(f"{subject}: {message}", place(text))
+            continue
+        for name in names:
+            yield from _among(subject, "test.measure", name, _measure_names(spec), text)
+    for text in (text for text in fit.covariates if text in _measure_names(spec)):
+        yield Fault(f'{subject}: "{text}" is a measure, and goes under `predictors`.', place(text))
+
+
 def _claim(spec: Spec, subject: str, claim: Claim) -> Iterator[Fault]:
-    measures = [f"{name}.{measure}" for name, test in spec.tests.items() for measure in test.measures]
+    kind = "fit or test.measure" if spec.fits and claim.fit else "test.measure"
     for name in claim.of:
-        yield from _among(subject, "test.measure", name, measures)
+        yield from _among(subject, kind, name, [*_measure_names(spec), *(spec.fits if claim.fit else ())])
     if claim.published_column:
         yield from _among(f"{subject}, published", "table", claim.published_column[0], spec.data, claim.published)
         if claim.by is None:

@@ -6,21 +6,27 @@ from netspec.analysis.judging import ClaimSummary
 from netspec.analysis.observing import NetworkMeasures
 from netspec.analysis.series import Series
 from netspec.data.materials import Materials
+from netspec.fitting.verdicts import FitClaim
 from netspec.inference.verdicts import Verdict
 from netspec.report.summary import ConditionSummary, Summary
 from netspec.spec.procedure import START
+from netspec.study.fits import Fits, result_or_reason
 from netspec.study.folder import Condition, RunFolder
-from netspec.study.tables import Block, claim_blocks, network_blocks
+from netspec.study.tables import EVERY, Block, claim_blocks, network_blocks
 from netspec.training.plan import Plan
 from netspec.training.record import Record
 
-EVERY = "all"  # in place of a variant or a seed
-
 
 def gather(
-    folder: RunFolder, seeds: Collection[int] | None, emit: Callable[[str, Block], None] | None = None
+    folder: RunFolder,
+    seeds: Collection[int] | None,
+    emit: Callable[[str, Block], None] | None = None,
+    may_write: bool = False,
 ) -> Summary:
-    """Summarise the networks with these seeds, or all of them, and pass each table's rows to `emit`."""
+    """Summarise the networks with these seeds, or all of them, and pass each table's rows to `emit`.
+
+    A caller that holds the folder's lock lets the fits be kept there.
+    """
     manifest = folder.manifest
     summary = Summary(manifest.name, {"backend": manifest.backend, "dtype": manifest.dtype, **manifest.versions})
     if manifest.tested_with.get("netspec", manifest.versions["netspec"]) != manifest.versions["netspec"]:
@@ -29,7 +35,7 @@ def gather(
     for condition in manifest.conditions:
         settings.setdefault(tuple(condition.varied.values()), []).append(condition)
     for conditions in settings.values():
-        _Setting(folder, conditions, emit).gather(seeds, summary)
+        _Setting(folder, conditions, emit).gather(seeds, summary, may_write)
     return summary
 
 
@@ -43,12 +49,13 @@ class _Setting:
         self.summaries = [
             ConditionSummary.of(c.title, c.variant, c.varied, folder.spec(c), c.published) for c in conditions
         ]
+        self.fits = Fits(folder, conditions, self.summaries)
         self.by_variant: dict[str, ClaimSummary] = {}
         for summary in self.summaries:
             for name in [name for name, claim in summary.claims.items() if claim.claim.compares_variants]:
                 self.by_variant.setdefault(name, summary.claims.pop(name)).variant = EVERY
 
-    def gather(self, seeds: Collection[int] | None, into: Summary) -> None:
+    def gather(self, seeds: Collection[int] | None, into: Summary, may_write: bool) -> None:
         finished = [set(self.folder.finished_seeds(condition)) for condition in self.conditions]
         for seed in sorted(seed for seed in set().union(*finished) if seeds is None or seed in seeds):
             networks = {
@@ -56,6 +63,9 @@ class _Setting:
             }
             for claim in self.by_variant.values():
                 self._emit_claim(claim, seed, claim.add(networks))
+        self.fits.finish(may_write)
+        for summary in (summary for summary in self.summaries if summary.seeds):
+            self._judge_fits(summary)
         within_variants = (claim for summary in self.summaries for claim in summary.claims.values())
         for claim in (*within_variants, *self.by_variant.values()):
             if claim.networks > 1:
@@ -76,9 +86,20 @@ class _Setting:
                 self.emit(table, block)
         summary.add(seed, record, measures)
         source = None if record.divergence else NetworkMeasures(condition.variant, materials, measures)
-        for claim in summary.claims.values():
+        for claim in (claim for claim in summary.claims.values() if not claim.claim.fit):
             self._emit_claim(claim, seed, claim.add({condition.variant: source}))
+        if source:
+            self.fits.add(number, seed, source)
         return source
+
+    def _judge_fits(self, summary: ConditionSummary) -> None:
+        for claim in summary.claims.values():
+            if isinstance(claim, FitClaim) and (name := claim.claim.fit):
+                claim.judge(
+                    summary.spec.fits[name], result_or_reason(summary, name), summary.seeds, list(summary.divergences)
+                )
+                for seed, verdict in claim.by_seed.items():
+                    self._emit_claim(claim, seed, verdict)
 
     def _emit_claim(self, claim: ClaimSummary, seed: int | str, verdict: Verdict) -> None:
         if self.emit:

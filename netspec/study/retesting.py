@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from netspec.data.computed import parameter_columns
 from netspec.data.fixed_weights import fixed_weights
@@ -31,7 +31,8 @@ from netspec.training.weights import initial_connections
 from netspec.training.work import alone
 
 _ADVICE = (
-    "To test the saved networks, give just `tests`, with any `data`, `codes` and `claims`; to train anew, use `run`."
+    "To test the saved networks, give just `tests` or `fits`, with any `data`, `codes` and `claims`; to train anew, "
+    "use `run`."
 )
 
 
@@ -99,11 +100,25 @@ def _model_differences(old: Spec, new: Spec) -> Iterator[tuple[str, Position | N
 def _changes(old: Spec, document: Map) -> list[tuple[str, Node]]:
     changes: dict[str, Node] = {"claims": document.get("claims", Map())}
     changes |= {key: document[key] for key in ("tests",) if key in document}
+    if "tests" in document or "fits" in document:
+        changes["fits"] = document.get("fits", Map())
     changes |= {
         key: Map([*old.source.section(key).items(), *document.section(key).items()]) for key in ("data", "codes")
     }
+    if "fits" in changes:  # or people's data that no fit needs any more would be copied, as a model's table
+        wanted = {*document.section("data"), *_texts_in(document)}
+        needed = [table for name in old.tables_of_people if name in wanted for table in old.sources_of(name)]
+        for name in (name for name in old.tables_of_people if not any(old.data[name] is table for table in needed)):
+            del cast(Map, changes["data"])[name]
     changes["defaults"] = Map([("test", document.section("defaults").section("test"))])
     return [(Text(key, document.at), value) for key, value in changes.items()]
+
+
+def _texts_in(node: Node) -> Iterator[str]:
+    if isinstance(node, str):
+        yield node
+    else:
+        yield from (text for inner in (node.values() if isinstance(node, dict) else node) for text in _texts_in(inner))
 
 
 def _without_tests_along_the_way(spec: Spec, remarks: Remarks) -> Spec:
@@ -111,10 +126,14 @@ def _without_tests_along_the_way(spec: Spec, remarks: Remarks) -> Spec:
     if len(tests) == len(spec.tests):
         raise InputError("there is no test to run on the saved networks.", spec.place("tests"))
     for name in tests:
-        message = f'test "{name}" is left out, with any claims about it: it needs the weights during training.'
+        message = f'test "{name}" is left out, with any fits and claims about it: it needs the weights during training.'
         remarks.warn(Fault(message))
-    claims = [name for name, claim in spec.claims.items() if any(test in tests for test, _ in claim.measures)]
-    paths = [*(f"tests.{name}" for name in tests), *(f"claims.{name}" for name in claims)]
+    fits = {name: fit for name, fit in spec.fits.items() if set(fit.tests) & set(tests)}
+    claims = [name for name, claim in spec.claims.items() if claim.fit in fits or dict(claim.measures).keys() & tests]
+    kept = spec.model_copy(update={"fits": {name: fit for name, fit in spec.fits.items() if name not in fits}})
+    tables = [name for name in spec.tables_of_people if name not in kept.tables_of_people]
+    removed = {"tests": tests, "fits": fits, "claims": claims, "data": tables}
+    paths = [f"{section}.{name}" for section, names in removed.items() for name in names]
     removals = tuple((path, Text("null")) for path in paths)
     return resolve(replace(spec.origin, overrides=spec.origin.overrides + removals)) if removals else spec
 

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from netspec.data.cache import Cache
-from netspec.errors import DivergenceError, InputError, Position, shown
+from netspec.errors import DivergenceError, Fault, InputError, Position, raise_faults, shown
 from netspec.files import user_path
 from netspec.report.summary import Summary
 from netspec.spec.loading import Source
@@ -18,6 +18,7 @@ from netspec.study import format_1
 from netspec.study.checksums import digest_of
 from netspec.study.cluster import Cluster
 from netspec.study.design import Design
+from netspec.study.fits import FIT_TABLES, fit_blocks, fit_header
 from netspec.study.folder import SPEC_FILE, Manifest, RunFolder
 from netspec.study.gathering import gather
 from netspec.study.jobs import jobs_left, local_jobs
@@ -134,6 +135,10 @@ def _fill(
             remove_report(folder, warns=not tenant.writes_report)  # it would not match the tables
         if tenant.writes_report:
             write_report(folder, summary)
+    made = {name for condition in summary.conditions for name in condition.fits}
+    advice = f'The networks are saved in "{shown(folder.path)}", where `netspec test` can fit them anew.'
+    faults = (fault for one in summary.conditions for name, fault in one.fit_faults.items() if name not in made)
+    raise_faults(Fault(f"{fault.message} {advice}", fault.at) for fault in faults)
     return folder, summary
 
 
@@ -164,4 +169,12 @@ def write_tables(folder: RunFolder) -> Summary:
             name: stack.enter_context(csv_table(stack.enter_context(folder.publishing(f"{name}.csv")), header))
             for name, header in headers(folder.manifest).items()
         }
-        return gather(folder, None, lambda name, block: tables[name].add(block))
+        summary = gather(folder, None, lambda name, block: tables[name].add(block), may_write=True)
+    for name in FIT_TABLES:
+        if next(fit_blocks(summary, name), None):
+            with folder.publishing(f"{name}.csv") as path, csv_table(path, fit_header(summary, name)) as table:
+                for block in fit_blocks(summary, name):
+                    table.add(block)
+        elif folder.checksums.is_as_written(f"{name}.csv"):  # it would not match the other tables
+            folder.remove(f"{name}.csv")
+    return summary

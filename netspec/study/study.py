@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from netspec.analysis.series import BLANK
 from netspec.arrays import Array
 from netspec.errors import InputError, listing, shown, unknown
 from netspec.report.summary import Summary
 from netspec.report.text import as_text
+from netspec.study.fits import fit_blocks, fit_header
 from netspec.study.folder import RunFolder
 from netspec.study.gathering import gather
-from netspec.study.tables import LONGEST_LABEL, OPTIONAL_COUNTS, Block, block_length, headers
+from netspec.study.tables import Block, data_frame, headers
 from netspec.study.trained import TrainedNetwork
 
 if TYPE_CHECKING:
@@ -60,6 +58,15 @@ class Study:
         """One row per network: whether it finished or diverged, and any warnings."""
         return self._frame("networks")
 
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        return self._fit_frame("fits")
+
+    @cached_property
+    def fit_comparisons(self) -> pd.DataFrame:
+        """What each variant's predictors add to each other variant's."""
+        return self._fit_frame("fit_comparisons")
+
     def weights(
         self, variant: str | None = None, seed: int | None = None, after: str | None = None
     ) -> dict[str, Array]:
@@ -90,27 +97,12 @@ class Study:
         return summary
 
     def _frame(self, table: str) -> pd.DataFrame:
-        import pandas as pd
-
         blocks: list[Block] = []
         self._summary = self._gather(lambda name, block: blocks.append(block) if name == table else None)
-        lengths = list(map(block_length, blocks))
+        return data_frame(blocks, headers(self._folder.manifest)[table])
 
-        def column(name: str) -> Any:
-            pieces = [block.get(name) for block in blocks]
-            if not any(isinstance(piece, np.ndarray) for piece in pieces):
-                return pd.Series(pieces).repeat(lengths).array
-            filled = [
-                p if isinstance(p, np.ndarray) else np.full(n, p, object) for p, n in zip(pieces, lengths, strict=True)
-            ]
-            values = np.concatenate(filled)
-            if values.dtype == object and any(len(text or "") > LONGEST_LABEL for text in set(values.tolist())):
-                return pd.Series(values, dtype=object)  # as text, pandas may copy a long one for every row
-            return (
-                pd.arrays.IntegerArray(values.astype(np.int64), values == BLANK) if name in OPTIONAL_COUNTS else values
-            )
-
-        return pd.DataFrame({name: column(name) for name in headers(self._folder.manifest)[table]})
+    def _fit_frame(self, table: str) -> pd.DataFrame:
+        return data_frame(list(fit_blocks(self.summary, table)), fit_header(self.summary, table))
 
     def __str__(self) -> str:
         return as_text(self.summary)

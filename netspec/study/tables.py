@@ -25,6 +25,7 @@ from netspec.words import NUMBER
 # Some rows of a table: each column is an array, or one value for them all. A column that is left out is empty.
 Block: TypeAlias = Mapping[str, Any]
 
+EVERY = "all"  # in place of a variant or a seed
 OPTIONAL_COUNTS = ("repeat", "event", "tick", "unit")
 STATISTICS = ("method", "n", "estimate", "low", "high", "effect_size", "statistic", "df1", "df2", "p")
 _ROWS_AT_ONCE = 100_000
@@ -114,7 +115,7 @@ def claim_blocks(claim: ClaimSummary, seed: int | str, verdict: Verdict, varied:
         both: dict[str, Any] = {}
         if len(finding.tests) > 1:
             both = {
-                "networks_verdict": finding.tests[OVER_NETWORKS].verdict,
+                "networks_verdict": finding.tests[OVER_NETWORKS].verdict if OVER_NETWORKS in finding.tests else None,
                 "items_verdict": finding.tests[finding.units].verdict,
             }
             both |= _statistics(finding.tests[finding.units].outcome, "items_")
@@ -153,11 +154,13 @@ def _pattern(name: str, column: Any) -> tuple[bytes, list[Any] | None]:
         return b"" if is_blank else _field(str(column)).replace(b"%", b"%%"), None
     if column.dtype == object:
         return b"%b", list(map(_label_field, column.tolist()))
-    if name not in (*OPTIONAL_COUNTS, "severity"):
+    is_real = column.dtype.kind == "f"
+    if not is_real and name not in OPTIONAL_COUNTS:
         return b"%d", column.tolist()
     levels, which = np.unique(column, return_inverse=True)
-    is_blank = np.isnan(levels) if name == "severity" else levels == BLANK
-    return b"%b", np.where(is_blank, b"", np.array(_numerals(levels).split(b","), object))[which].tolist()
+    is_blank = np.isnan(levels) if is_real else levels == BLANK
+    numerals = _numerals(np.where(is_blank, 0, levels)).split(b",")
+    return b"%b", np.where(is_blank, b"", np.array(numerals, object))[which].tolist()
 
 
 def _numerals(numbers: Array) -> bytes:
@@ -168,30 +171,48 @@ def _numerals(numbers: Array) -> bytes:
 
 
 class CsvTable:
-    """A small network makes an update in less time than `csv` takes to write its row, so rows are joined here.
-
-    A block of several rows has its real numbers in the last column.
-    """
+    """A small network makes an update in less time than `csv` takes to write its row, so rows are joined here."""
 
     def __init__(self, file: BinaryIO, header: Sequence[str]) -> None:
         self._header, self._file = header, file
         file.write(b",".join(map(_field, header)) + b"\n")
 
     def add(self, block: Block) -> None:
-        *names, last = self._header
+        ending = block.get(self._header[-1]) if self._header[-1] in ("value", "loss") else None  # seldom repeated
+        names = self._header if ending is None else self._header[:-1]
         patterns, columns = zip(*(_pattern(name, block.get(name)) for name in names), strict=True)
-        start, varying = b",".join(patterns) + b",", [column for column in columns if column is not None]
-        if isinstance(ending := block.get(last), np.ndarray):
-            rest = _numerals(ending).replace(b",", b"\n" + start)
+        start, varying = b",".join(patterns), [column for column in columns if column is not None]
+        if ending is None:
+            rows = (start + b"\n") * block_length(block)
         else:
-            rest = _pattern(last, ending)[0]
+            rows = b"".join([start, b",", _numerals(ending).replace(b",", b"\n" + start + b","), b"\n"])
         cells: list[Any] = [None] * (len(varying) * block_length(block))
         for place, column in enumerate(varying):
             cells[place :: len(varying)] = column
-        self._file.write(b"".join([start, rest, b"\n"]) % tuple(cells))
+        self._file.write(rows % tuple(cells))
 
 
 @contextmanager
 def csv_table(path: Path, header: Sequence[str]) -> Iterator[CsvTable]:
     with path.open("wb") as file:
         yield CsvTable(file, header)
+
+
+def data_frame(blocks: Sequence[Block], header: Sequence[str]) -> Any:
+    import pandas as pd
+
+    lengths = list(map(block_length, blocks))
+
+    def column(name: str) -> Any:
+        pieces = [block.get(name) for block in blocks]
+        if not any(isinstance(piece, np.ndarray) for piece in pieces):
+            return pd.Series(pieces).repeat(lengths).array
+        filled = [
+            p if isinstance(p, np.ndarray) else np.full(n, p, object) for p, n in zip(pieces, lengths, strict=True)
+        ]
+        values = np.concatenate(filled)
+        if values.dtype == object and any(len(text or "") > LONGEST_LABEL for text in set(values.tolist())):
+            return pd.Series(values, dtype=object)  # as text, pandas may copy a long one for every row
+        return pd.arrays.IntegerArray(values.astype(np.int64), values == BLANK) if name in OPTIONAL_COUNTS else values
+
+    return pd.DataFrame({name: column(name) for name in header})

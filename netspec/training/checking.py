@@ -13,6 +13,7 @@ from netspec.spec.procedure import Presentation
 from netspec.spec.tree import Node, Text, from_python
 from netspec.spec.variants import declared_variants
 from netspec.training.claim_checks import check_claims
+from netspec.training.fit_checks import check_fits
 from netspec.training.plan import Plan
 from netspec.training.review import review
 
@@ -30,6 +31,7 @@ def reviewed_plan(spec: Spec, seed: int, cache: Cache | None = None) -> Plan:
     document = spec.origin.document
     # A run folder's spec has only the variants that were run, and its claims may name others.
     check_claims(plan, None if PROVENANCE in document else [BASE, *declared_variants(document)])
+    check_fits(plan)
     review(plan)
     return plan
 

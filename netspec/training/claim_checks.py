@@ -21,6 +21,9 @@ from netspec.training.plan import Plan
 def check_claims(plan: Plan, variants: Sequence[str] | None) -> None:
     """Refuse a claim that its materials could never decide. `variants` are all that could be run, if that is known."""
     for name, claim in plan.spec.claims.items():
+        if claim.fit:
+            _check_variants(f'claim "{name}"', claim, variants)
+            continue
         for written, (test, measure) in zip(claim.of, claim.measures, strict=True):
             if not _has_one_value_per_item(plan, claim, test, measure):
                 raise InputError(

@@ -89,6 +89,8 @@ def _keys_of_data(plan: Plan) -> Iterator[Use]:
         if source.sheet is not None:
             yield source.source["sheet"], is_workbook, "`sheet` has no effect, as this is not read from a spreadsheet."
     for name, table in plan.spec.data.items():
+        if table.sha256:
+            yield table.sha256, name in plan.spec.tables_of_people, "`sha256` is checked only for the data of a fit."
         if table.seed is not None and not table.is_drawn and any(t.is_drawn for t in plan.spec.sources_of(name)):
             message = f'table "{name}": `seed` has no effect here. Give it to the table that has `sample` or `shuffle`.'
             yield table.source["seed"], False, message

@@ -7,7 +7,18 @@ from netspec.errors import DivergenceError, InputError, NetspecError
 from netspec.version import __version__
 
 if TYPE_CHECKING:
-    from netspec.api import Spec, Study, TrainedNetwork, graph_of, load, open_study, retest, run
+    from netspec.api import (
+        SearchResult,
+        Spec,
+        Study,
+        TrainedNetwork,
+        graph_of,
+        load,
+        open_study,
+        retest,
+        run,
+        run_search,
+    )
 else:
 
     def __getattr__(name: str) -> object:
@@ -24,6 +35,7 @@ __all__ = [
     "DivergenceError",
     "InputError",
     "NetspecError",
+    "SearchResult",
     "Spec",
     "Study",
     "TrainedNetwork",
@@ -33,4 +45,5 @@ __all__ = [
     "open_study",
     "retest",
     "run",
+    "run_search",
 ]

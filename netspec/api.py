@@ -9,8 +9,11 @@ import networkx as nx
 
 from netspec.errors import InputError, Position
 from netspec.graph.checks import checked_network
+from netspec.search.result import SearchResult
+from netspec.search.running import Searcher
 from netspec.spec.loading import Source, located_overrides, read_origin, resolve
-from netspec.spec.model import BASE, Spec
+from netspec.spec.model import BASE, Origin, Spec
+from netspec.spec.search import search_in
 from netspec.study.conditions import Request
 from netspec.study.design import Design
 from netspec.study.folder import RunFolder
@@ -20,7 +23,18 @@ from netspec.study.study import Study
 from netspec.study.trained import TrainedNetwork
 from netspec.training.engine import Engine
 
-__all__ = ["Spec", "Study", "TrainedNetwork", "graph_of", "load", "open_study", "retest", "run"]
+__all__ = [
+    "SearchResult",
+    "Spec",
+    "Study",
+    "TrainedNetwork",
+    "graph_of",
+    "load",
+    "open_study",
+    "retest",
+    "run",
+    "run_search",
+]
 
 
 def load(source: Source, variant: str = BASE, set: Mapping[str, Any] | None = None) -> Spec:
@@ -64,13 +78,7 @@ def run(
     By default there is one network, of seed 0 and the base variant, on the "numpy" backend in "float32". For a run
     folder's spec, the defaults are that folder's, so that its study is repeated.
     """
-    for name, value, least in (("seed", seed, 0), ("seeds", seeds, 1), ("jobs", jobs, 1)):
-        if value is not None and not (hasattr(value, "__index__") and least <= value < 2**62):
-            raise InputError(f"expected a whole number from {least}, not {value!r}.", Position(f"--{name}"))
-    if scheduler and jobs:
-        raise InputError(
-            "the cluster decides how many networks train at once, so leave out --jobs.", Position("--scheduler")
-        )
+    _check_options(scheduler, seed=seed, seeds=seeds, jobs=jobs)
     origin = spec.origin if isinstance(spec, Spec) else read_origin(spec)
     changes, recorded = located_overrides(set or {}), Recorded.of(origin)
     variants = [name.strip() for name in variant.split(",")] if isinstance(variant, str) else variant or []
@@ -83,6 +91,46 @@ def run(
     engine = Engine.chosen(backend or recorded.backend or "numpy", dtype or recorded.dtype or "float32")
     design, output = Design.of(request, changes, engine, all_seeds), Destination(out, report, overwrite)
     return run_study(design, all_seeds, output, scheduler or jobs, progress)
+
+
+def _check_options(scheduler: str | None, **numbers: int | None) -> None:
+    for name, value in numbers.items():
+        least = 0 if name == "seed" else 1
+        if value is not None and not (hasattr(value, "__index__") and least <= value < 2**62):
+            raise InputError(f"expected a whole number from {least}, not {value!r}.", Position(f"--{name}"))
+    if scheduler and numbers["jobs"]:
+        raise InputError(
+            "the cluster decides how many networks train at once, so leave out --jobs.", Position("--scheduler")
+        )
+
+
+def run_search(
+    spec: Spec | Source,
+    search: Mapping[str, Any] | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    variant: str | None = None,
+    set: Mapping[str, Any] | None = None,
+    backend: str | None = None,
+    dtype: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    report: bool = True,
+    progress: bool = True,
+) -> SearchResult:
+    """Search for settings of one variant, and confirm the best on other seeds. It needs Optuna.
+
+    The keys of `search` replace those of the spec's section of that name; an aim replaces all its aims. If `out` (by
+    default searches/NAME-HASH) holds the same search, it is continued. The other arguments are those of `run`.
+    """
+    _check_options(scheduler, jobs=jobs)
+    origin = spec.origin if isinstance(spec, Spec) else read_origin(spec)
+    origin = Origin(origin.document, variant or origin.variant, origin.overrides + located_overrides(set or {}))
+    engine = Engine.chosen(backend or "numpy", dtype or "float32")
+    searcher = Searcher(
+        origin, search_in(origin.document, located_overrides(search or {})), engine, scheduler or jobs, progress
+    )
+    return searcher.run(out, report)
 
 
 def open_study(path: str | PathLike[str]) -> Study:
@@ -99,10 +147,10 @@ def retest(
     report: bool = True,
     overwrite: bool = False,
 ) -> Study:
-    """Run the tests and claims of `spec` on the networks saved in a run folder, without training.
+    """Run the tests, fits and claims of `spec` on the networks saved in a run folder, without training.
 
-    `spec` may be a whole spec, or just `tests` with any `data`, `codes` and `claims` that they need. The results go
-    to a run folder of their own: `out`, or by default one under tests/ in the saved folder. The `backend` is by
-    default the one that trained them.
+    `spec` may be a whole spec, or just `tests` or `fits`, with any `data`, `codes` and `claims` that they need. The
+    results go to a run folder of their own: `out`, or by default one under tests/ in the saved folder. The `backend`
+    is by default the one that trained them.
     """
     return retest_study(RunFolder(path), spec, backend, Destination(out, report, overwrite))

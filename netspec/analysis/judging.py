@@ -12,7 +12,7 @@ from netspec.analysis.observing import NetworkMeasures, Selection
 from netspec.errors import InputError
 from netspec.inference.observations import Observations
 from netspec.inference.statistics import standard_error
-from netspec.inference.verdicts import DIVERGED, Evidence, Verdict
+from netspec.inference.verdicts import DIVERGED, Evidence, Verdict, VerdictCounts
 from netspec.spec.claims import Claim
 
 
@@ -30,14 +30,18 @@ class ClaimSummary:
         return Evidence(self.claim.expect, self.claim)
 
     @property
+    def count(self) -> VerdictCounts:
+        return self._evidence.count
+
+    @property
     def networks(self) -> int:
         """Return how many there are, with those that could not be judged."""
-        return self._evidence.networks
+        return self.count.verdicts.total()
 
     @property
     def share(self) -> float:
         """Return the share of the networks in which the claim holds."""
-        return self._evidence.count.share
+        return self.count.share
 
     def add(self, networks: Mapping[str, NetworkMeasures | None]) -> Verdict:
         """Judge one more seed, from its network in each variant. One that diverged has no source."""

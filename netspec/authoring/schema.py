@@ -24,6 +24,7 @@ from netspec.spec.model import Spec, Variant
 from netspec.spec.network import Activation, Layer, Projection
 from netspec.spec.optimizer import Optimizer
 from netspec.spec.procedure import Loss
+from netspec.spec.search import SEARCH, Search
 
 Schema = dict[str, Any]
 
@@ -56,6 +57,7 @@ def json_schema() -> Schema:
             "additionalProperties": False,
         },
         "variants": builder.of(dict[str, Variant]) | {"description": "Named changes to the spec, for `--variant`."},
+        SEARCH: builder.of(Search) | {"description": "Ranges and aims for `netspec search`."},
         PROVENANCE: {
             "type": "object",
             "description": "In a run folder's spec, what made it, so that `netspec run` repeats that study.",

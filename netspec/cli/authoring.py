@@ -14,8 +14,10 @@ from netspec.data.cache import Cache
 from netspec.errors import Fault, InputError, Position, raise_faults
 from netspec.files import user_path, users_file
 from netspec.report.text import aligned
+from netspec.search.settings import check_ranges
 from netspec.spec.loading import bundled_specs, gallery_specs, read_origin, resolve, resolve_variants
 from netspec.spec.model import BASE, Origin
+from netspec.spec.search import SEARCH, search_in
 from netspec.spec.variants import ALL, declared_variants, variant_names
 from netspec.training.checking import checked_plan, reviewed_plan
 from netspec.training.engine import Engine
@@ -29,6 +31,8 @@ def check(options: Namespace) -> None:
     origin = origin_of(options)
     names = variant_names(origin.document, variants_of(options, ALL))
     raise_faults(folder_clashes("variant", [BASE, *declared_variants(origin.document)]))
+    if SEARCH in origin.document:
+        check_ranges(origin, search_in(origin.document))
     faults: dict[Fault, list[str]] = {}
     warnings: dict[Fault, list[str]] = {}
     cache = Cache()

@@ -4,8 +4,10 @@ from argparse import Namespace
 
 from netspec import api
 from netspec.cli.options import assignments, variants_of
-from netspec.errors import shown
-from netspec.spec.tree import List
+from netspec.errors import InputError, Position, shown
+from netspec.spec.model import BASE
+from netspec.spec.tree import List, Text
+from netspec.spec.variants import ALL
 from netspec.study.folder import REPORT_FILE, RunFolder
 from netspec.study.running import redraw
 from netspec.study.study import Study
@@ -33,7 +35,7 @@ def run(options: Namespace) -> None:
 
 
 def test(options: Namespace) -> None:
-    """Run new tests on a run folder's saved networks, without training."""
+    """Run new tests or fits on a run folder's saved networks, without training."""
     study = api.retest(
         options.folder,
         options.spec,
@@ -43,6 +45,36 @@ def test(options: Namespace) -> None:
         overwrite=options.overwrite,
     )
     _print(study, options)
+
+
+def search(options: Namespace) -> None:
+    """Search for settings on some seeds, and confirm the best on others."""
+    if len(variants := variants_of(options, BASE)) > 1 or variants == [ALL]:
+        raise InputError("a search is of one variant.", Position("--variant"))
+    lists = assignments("--range", options.range, "[{}]")
+    ranges = {
+        path: values[0] if isinstance(values, List) and len(values) == 1 else values for path, values in lists.items()
+    }
+    given = {
+        "ranges": ranges or None,
+        "claims": options.claims and options.claims.split(","),
+        "first_seed": options.seed,
+    }
+    given |= {key: getattr(options, key) for key in ("maximise", "minimise", "settings", "seeds", "confirm")}
+    places = {key: Position({"ranges": "--range", "first_seed": "--seed"}.get(key, f"--{key}")) for key in given}
+    result = api.run_search(
+        options.spec,
+        {Text(key, places[key]): value for key, value in given.items() if value is not None},
+        out=options.out,
+        variant=variants[0],
+        set=assignments("--set", options.set),
+        backend=options.backend,
+        dtype=options.dtype,
+        jobs=options.jobs,
+        scheduler=options.scheduler,
+        report=not options.no_report,
+    )
+    print(f"{result}\n\nResults are in {shown(result.path)}")
 
 
 def report(options: Namespace) -> None:

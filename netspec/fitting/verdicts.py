@@ -82,12 +82,8 @@ class FitClaim(ClaimSummary):
     _count: VerdictCounts = field(default_factory=VerdictCounts)
 
     @property
-    def networks(self) -> int:
-        return self._count.verdicts.total()
-
-    @property
-    def share(self) -> float:
-        return self._count.share
+    def count(self) -> VerdictCounts:
+        return self._count
 
     def judge(self, fit: Fit, result: FitResult | str, seeds: Sequence[int], diverged: Sequence[int]) -> None:
         """In place of a result there may be the reason why there is none."""

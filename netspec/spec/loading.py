@@ -14,6 +14,7 @@ from netspec.spec.merging import apply_defaults, merge, remove_nulled
 from netspec.spec.migration import PROVENANCE, migrate
 from netspec.spec.model import BASE, Origin, Spec
 from netspec.spec.references import dangling_references
+from netspec.spec.search import SEARCH
 from netspec.spec.shorthands import expand, tidy_projection_names
 from netspec.spec.tree import Map, Node, Text, clone, composed_tree, from_python, parse, place
 from netspec.spec.validation import validate
@@ -22,7 +23,7 @@ from netspec.words import composed
 
 Source: TypeAlias = str | PathLike[str] | Mapping[str, Any]
 
-_RESOLVED_KEYS = ("extends", "materials", "defaults", "variants", PROVENANCE)
+_RESOLVED_KEYS = ("extends", "materials", "defaults", "variants", SEARCH, PROVENANCE)
 
 
 def bundled_specs(pattern: str = "*.yaml") -> dict[str, Path]:
@@ -55,6 +56,7 @@ def resolve(origin: Origin) -> Spec:
     document = clone(origin.document)
     assert isinstance(document, Map)
     document.pop(PROVENANCE, None)
+    document.pop(SEARCH, None)
     apply_variant(document, origin.variant)
     migrate(document, origin.document.section(PROVENANCE))
     for path, value in origin.overrides:

@@ -71,7 +71,7 @@ def _with_like_losses(procedure: Map, other: Map, targets: Map) -> Map:
 
 def _replaces_whole(under: Map, over: Map, path: KeyPath) -> bool:
     match path:
-        case ("data" | "codes", _) | ("variants", _, "set", _):
+        case ("data" | "codes", _) | ("variants", _, "set", _) | ("search", "ranges"):
             return True
         case (_, _, *_, "inputs" | "targets" | "init" | "clip" | "links" | "match" | "binding" | "wide") | (
             _,

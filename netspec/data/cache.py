@@ -60,6 +60,10 @@ class Cache:
         remarks.add(remarked)
         return result
 
+    def take_from(self, other: "Cache", kind: type) -> None:
+        """Take over another cache's results of one kind."""
+        self._results |= {key: made for key, made in other._results.items() if isinstance(made[0], kind)}
+
     def _resolved(self, argument: Any, remarks: Remarks) -> Any:
         if isinstance(argument, dict):
             return {key: self._resolved(value, remarks) for key, value in argument.items()}

@@ -7,7 +7,7 @@ from netspec.data.data_file import Row
 from netspec.words import NUMBER
 
 _ROWS_TO_JUDGE_BY = 1000
-MISSING = ("", "_", "-", ".", "#N/A", "NA", "N/A", "NaN", "nan", "null")
+MISSING = ("", "_", "-", ".", "#N/A", "NA", "N/A", "n/a", "NaN", "nan", "null")
 
 
 def _is_numbers(cell: str) -> bool:

@@ -1,6 +1,7 @@
 """Large, plain files of people's data, read by pandas. Numbers stay numbers until their text is asked for."""
 
 import contextlib
+import itertools
 import math
 import re
 from collections.abc import Generator, Sequence
@@ -19,7 +20,7 @@ from netspec.files import format_of, open_binary, read_pieces
 from netspec.limits import TABLE_ROWS
 from netspec.words import NUMBER, composed
 
-_ROWS_TO_JUDGE_BY = 1000
+_CELLS_TO_JUDGE_BY, _FEWEST_ROWS_TO_JUDGE_BY = 5000, 20
 _CELLS_AT_ONCE = 2_000_000
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+,\d")
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
@@ -31,6 +32,14 @@ class Numerals(Sequence[str]):
 
     numbers: Array
     strays: dict[int, str] = field(default_factory=dict)
+
+    @staticmethod
+    def joined(pieces: Sequence["Numerals"]) -> "Numerals":
+        starts = itertools.accumulate(map(len, pieces), initial=0)
+        strays = {
+            start + row: text for one, start in zip(pieces, starts, strict=False) for row, text in one.strays.items()
+        }
+        return Numerals(np.concatenate([one.numbers for one in pieces]), strays)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -57,20 +66,21 @@ class Lines(Sequence[Position]):
 
 def plain_table(name: str, file: DataFile) -> Table | None:
     """Read a file that has a header and then one whole row on each line. Any other is left to the careful reader."""
-    if (delimiter := _DELIMITERS.get(format_of(file.path))) is None:
+    if (delimiter := _DELIMITERS.get(format_of(file.path))) is None or (counts := _counts(file, delimiter)) is None:
         return None
-    lines, delimiters = _counts(file, delimiter)
+    lines, delimiters = counts
     TABLE_ROWS.check(lines - 1, "the table", Position(str(file.path)))
+    first_rows = max(_FEWEST_ROWS_TO_JUDGE_BY, _CELLS_TO_JUDGE_BY * lines // (lines + delimiters))
     try:
-        with contextlib.closing(_frames(file, delimiter, _ROWS_TO_JUDGE_BY, dtype=object)) as frames:
+        with contextlib.closing(_frames(file, delimiter, first_rows, dtype=object)) as frames:
             top = [[cell.strip() for cell in row] for row in next(frames).to_numpy().tolist()]
         header = list(map(composed, top[0]))
         if not _is_header(header, [Row(Position(str(file.path)), row) for row in top]):
             return None
         cells = _cells(file, delimiter, [_are_measurements(column) for column in zip(*top[1:], strict=True)])
-    except (ValueError, KeyError):
+    except ValueError:
         return None
-    labels = [column for column in cells if column.dtype == "category"]
+    labels = [column for column in cells if not isinstance(column, Numerals)]
     # pandas passes over empty lines, and fills up short rows. Either shows in the counts.
     quoted = sum(text.count(delimiter) * count for column in labels for text, count in column.value_counts().items())
     if len(cells[0]) != lines - 1 or delimiters - quoted != lines * (len(header) - 1):
@@ -79,9 +89,7 @@ def plain_table(name: str, file: DataFile) -> Table | None:
         return None
     rows, places = np.arange(lines - 1, dtype=np.int32), Lines([str(file.path)], np.array([0, lines - 1]))
     columns = {
-        key: _labels(key, column, places)
-        if column.dtype == "category"
-        else Column(key, _numerals(column), places, rows)
+        key: Column(key, column, places, rows) if isinstance(column, Numerals) else _labels(key, column, file.path)
         for key, column in zip(header, cells, strict=True)
         if key
     }
@@ -98,25 +106,27 @@ def _frames(file: DataFile, delimiter: str, rows: int, **options: Any) -> Genera
 
 
 def _cells(file: DataFile, delimiter: str, is_measured: list[bool]) -> list[Any]:
-    """Return each column as a Series: of numbers, or else of categories, whose text is as it was typed."""
+    """Return each column as Numerals, or else as a Series of categories, whose text is as it was typed."""
     import pandas as pd
 
     kinds = {number: object for number, measured in enumerate(is_measured) if not measured}
     gaps = {number: MISSING for number, measured in enumerate(is_measured) if measured}
     pieces: list[list[Any]] = [[] for _ in is_measured]
     for frame in _frames(file, delimiter, _CELLS_AT_ONCE // len(pieces), skiprows=1, dtype=kinds, na_values=gaps):
-        for number, column in enumerate(pieces):
-            column.append(frame[number] if is_measured[number] else frame[number].astype("category"))
+        for column, measured, (_, cells) in zip(pieces, is_measured, frame.items(), strict=True):
+            column.append(_numerals(cells.to_numpy()) if measured else cells.astype("category"))
     return [
-        pd.concat(column, ignore_index=True) if measured else pd.Series(pd.api.types.union_categoricals(column))
+        Numerals.joined(column) if measured else pd.Series(pd.api.types.union_categoricals(column))
         for column, measured in zip(pieces, is_measured, strict=True)
     ]
 
 
-def _counts(file: DataFile, delimiter: str) -> tuple[int, int]:
-    """Return a file's lines, but for empty ones at its end, and its delimiters."""
+def _counts(file: DataFile, delimiter: str) -> tuple[int, int] | None:
+    """Count a file's lines, but for empty ones at its end, and its delimiters; unless it has nulls or blank rows."""
     breaks = delimiters = last_breaks = 0
     for piece in read_pieces(file.path, file.named_at):
+        if "\0" in piece or f"\n{delimiter * 2}" in f"\n{piece}":
+            return None
         breaks, delimiters = breaks + piece.count("\n"), delimiters + piece.count(delimiter)
         last_breaks = piece.count("\n", len(piece.rstrip("\r\n")))
     return breaks - last_breaks + 1, delimiters
@@ -137,19 +147,19 @@ def _are_measurements(cells: Sequence[str]) -> bool:
     )
 
 
-def _labels(name: str, cells: Any, places: Lines) -> Column:
-    first = cells.cat.codes.drop_duplicates().sort_values().index
-    texts = [composed(text.strip()) for text in cells.cat.categories]
-    return Column(name, texts, [places[row] for row in first], cells.cat.codes.to_numpy())
+def _labels(name: str, cells: Any, path: Path) -> Column:
+    first, source = cells.cat.codes.drop_duplicates().sort_values().index.tolist(), str(path)
+    texts = [composed(text.strip()) for text in cells.cat.categories.tolist()]
+    return Column(name, texts, [Position(source, row + 2) for row in first], cells.cat.codes.to_numpy())
 
 
-def _numerals(cells: Any) -> Numerals:
+def _numerals(cells: Array) -> Numerals:
     import pandas as pd
 
-    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64)
-    strays = np.flatnonzero(~np.isfinite(numbers) & cells.notna().to_numpy()).tolist()
-    if not strays:
-        return Numerals(numbers)
+    if cells.dtype.kind == "f" and not np.isinf(cells).any():
+        return Numerals(cells)
+    numbers = pd.to_numeric(cells, errors="coerce").astype(np.float64)
+    strays = np.flatnonzero(~np.isfinite(numbers) & pd.notna(cells)).tolist()
     return Numerals(np.where(np.isfinite(numbers), numbers, np.nan), {row: str(cells[row]).strip() for row in strays})
 
 
@@ -158,11 +168,5 @@ def end_to_end(name: str, columns: Sequence[Column], paths: Sequence[Path]) -> C
     pieces = [column.cells for column in columns if isinstance(column.cells, Numerals)]
     if len(pieces) < len(columns):
         return Column.joined(name, columns)
-    starts = starts_of_pieces(pieces)
-    strays = {
-        int(start) + row: text
-        for piece, start in zip(pieces, starts, strict=False)
-        for row, text in piece.strays.items()
-    }
-    numerals = Numerals(np.concatenate([piece.numbers for piece in pieces]), strays)
-    return Column(name, numerals, Lines(list(map(str, paths)), starts), np.arange(starts[-1], dtype=np.int32))
+    places = Lines(list(map(str, paths)), starts_of_pieces(pieces))
+    return Column(name, Numerals.joined(pieces), places, np.arange(len(places), dtype=np.int32))

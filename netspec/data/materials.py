@@ -5,6 +5,7 @@ from typing import TypeVar
 from netspec.data.cache import Cache, Recipe, recipe
 from netspec.data.code_sources import make_code
 from netspec.data.codes import Code
+from netspec.data.peoples_files import with_hash
 from netspec.data.table import Table
 from netspec.data.tables import make_table
 from netspec.errors import InputError, Remarks, listing, unknown
@@ -29,11 +30,16 @@ class Materials:
         if name in needed_by:
             raise InputError(f"tables are made from each other in a loop: {listing((*needed_by, name))}.", place(name))
         if name not in self._tables:
-            spec = self.spec.data[name]
+            spec = self.table_spec(name)
             parents = {parent: self.table_recipe(parent, (*needed_by, name)) for parent in spec.parents}
             seed = self._seed_for(spec) if spec.is_drawn else None
             self._tables[name] = recipe(make_table, str(name), spec, parents, seed, name in self.spec.tables_of_people)
         return self._tables[name]
+
+    def table_spec(self, name: str) -> TableSpec:
+        """Return a table's spec, with the hash of its files if they are people's data."""
+        spec = self.spec.data[name]
+        return self.made(recipe(with_hash, spec)) if spec.file and name in self.spec.tables_of_people else spec
 
     def code_recipe(self, name: str) -> Recipe[Code]:
         spec = self.spec.codes[name]

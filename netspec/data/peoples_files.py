@@ -39,9 +39,13 @@ def hash_of(spec: TableSpec) -> str:
     return hashes[0] if paths == [spec.file] else digest([*_told_apart(paths), *hashes])
 
 
+def with_hash(_: Remarks, spec: TableSpec) -> TableSpec:
+    return spec if spec.sha256 else spec.model_copy(update={"sha256": hash_of(spec)})
+
+
 def peoples_table(name: str, spec: TableSpec, remarks: Remarks) -> Table:
     assert spec.file is not None
-    if spec.sha256 and hash_of(spec) != spec.sha256:
+    if hash_of(spec) != spec.sha256:
         message = f'"{shown(spec.file)}" has changed since the study began. To fit it as it is now, use `netspec test`.'
         raise InputError(message, spec.place("sha256"))
     paths = files_of(spec)

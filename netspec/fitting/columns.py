@@ -31,7 +31,7 @@ def levels_of(column: Column) -> tuple[list[str], Array]:
     if isinstance(cells := column.cells, Numerals) and not cells.strays:
         level, numbers = pd.factorize(cells.numbers[column.index], use_na_sentinel=False)
         return list(Numerals(numbers)), level.astype(np.int32)
-    level, used = pd.factorize(column.index)
+    level, used = pd.factorize(column.index, size_hint=1024)
     of_cell, texts = pd.factorize(Column(column.name, column.cells, column.places, used).texts())
     return texts.tolist(), of_cell.astype(np.int32)[level]
 
@@ -63,6 +63,6 @@ def grouped(levels: Sequence[Array], rows: int) -> tuple[Array, Array]:
 
     group = np.zeros(rows, np.int32)
     for level in levels:
-        group = pd.factorize(group * np.int64(int(level.max()) + 1) + level)[0].astype(np.int32)
+        group = pd.factorize(group * np.int64(int(level.max()) + 1) + level, size_hint=1024)[0].astype(np.int32)
     is_first = np.concatenate([[True], group[1:] > np.maximum.accumulate(group)[:-1]])
     return np.flatnonzero(is_first), group

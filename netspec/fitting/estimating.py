@@ -35,7 +35,7 @@ def estimates(matched: Matched, has_subjects: bool) -> Array:
 def _sums_by(group: Array, values: Array, groups: int) -> Array:
     from scipy.sparse import csr_array
 
-    return csr_array((np.ones(len(group)), (group, np.arange(len(group)))), (groups, len(group))) @ values
+    return csr_array((np.ones(len(group), values.dtype), (group, np.arange(len(group)))), (groups, len(group))) @ values
 
 
 def item_means(matched: Matched) -> Iterator[tuple[Array, Array, Array, Array]]:
@@ -82,13 +82,16 @@ def _over_subjects(matched: Matched, found: Array) -> None:
 
 def ceilings(matched: Matched) -> Array:
     """Return each regression's split-half reliability of the item means, which no r2 can be expected to pass."""
-    people, items = int(matched.subject.max()) + 1, len(matched.keys)
-    is_present, filled = (~np.isnan(matched.values)).astype(np.float64), np.nan_to_num(matched.values)
+    people = int(matched.subject.max()) + 1
+    matched = matched.of_items(np.bincount(matched.item) > 1)
+    items, is_present = len(matched.keys), (~np.isnan(matched.values)).astype(np.float32)
+    filled = np.where(is_present, matched.values, 0)
     correlations = []
     for split in range(_SPLITS):
         group = stream(split, "halves").permutation(people)[matched.subject] % 2 * items + matched.item
         with np.errstate(all="ignore"):
-            halves = (_sums_by(group, filled, 2 * items) / _sums_by(group, is_present, 2 * items)).reshape(2, items, -1)
+            halves = _sums_by(group, filled, 2 * items) / _sums_by(group, is_present, 2 * items)
+            halves = halves.reshape(2, items, len(matched.cells))
             in_both = ~np.isnan(halves).any(axis=0)
             halves = np.where(in_both, halves, 0)
             a, b = (halves - halves.sum(axis=1, keepdims=True) / in_both.sum(axis=0)) * in_both

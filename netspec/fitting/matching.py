@@ -119,7 +119,7 @@ def _covariate_columns(predictions: Predictions, trials: Trials, item: Array) ->
     assert predictions.first is not None
     fit, columns = predictions.fit, {}
     sides = [Measured.of(predictions.name, fit, predictions.first, measure) for measure in fit.measures]
-    known = [*trials.first_rows.columns, *(name for side in sides for name in side.column_names)]
+    known = [*trials.column_names, *(name for side in sides for name in side.column_names)]
     for name in (name for text in fit.covariates for name in names_in(text, known)):
         found = (_by_item(side, name, predictions.keys) for side in sides)
         ours, theirs = next((values[item] for values in found if values is not None), None), trials.columns.get(name)

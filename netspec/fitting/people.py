@@ -26,7 +26,8 @@ Key = tuple[str, ...]  # an item's cells under `match`
 class Trials:
     keys: list[Key]
     rows_per_key: Array  # in the table
-    first_rows: Table  # one for each key
+    column_names: list[str]
+    labels: list[Column]  # the columns that may hold words, in each key's first row
     key: Array  # of each trial
     subject: Array
     columns: dict[str, Array]  # that covariates read: each trial's number or text
@@ -38,10 +39,9 @@ def read_trials(_: Remarks, name: str, fit: Fit, table: Table) -> Trials:
     import pandas as pd
 
     rows, subject = len(table), f'fit "{name}"'
-    keyed = [levels_of(table.column(column)) for column in pairs_of(fit.match).values()]
-    keyed = [(texts, of_text.astype(np.int32)[level]) for texts, level in keyed for texts, of_text in [_as_keys(texts)]]
+    keyed = [_key_levels(table.column(column)) for column in pairs_of(fit.match).values()]
     first_of_key, key = grouped([level for _, level in keyed], rows)
-    keys = [tuple(texts[level[row]] for texts, level in keyed) for row in first_of_key.tolist()]
+    keys = list(zip(*(np.array(texts, object)[level[first_of_key]] for texts, level in keyed), strict=True))
     person = _required_levels(table.column(fit.subject))[1] if fit.subject else np.zeros(rows, np.int32)
     columns = {name: numbers_or_texts(column) for name, column in _covariate_columns(fit, table).items()}
 
@@ -58,15 +58,20 @@ def read_trials(_: Remarks, name: str, fit: Fit, table: Table) -> Trials:
             values[:, number] = np.nansum(values[:, members], axis=1) / (~np.isnan(values[:, members])).sum(axis=1)
     labels = np.array([*([*row, ""] for row in cells.tolist()), *(label for label, _ in windows)], str)
     by_trial = {name: column[first] for name, column in columns.items()}
-    return Trials(keys, np.bincount(key), table.take(first_of_key), key[first], person[first], by_trial, labels, values)
+    texts = [one.take(first_of_key) for one in table.columns.values() if isinstance(one.cells, list) and one.is_scalar]
+    return Trials(
+        keys, np.bincount(key), list(table.columns), texts, key[first], person[first], by_trial, labels, values
+    )
 
 
-def _as_keys(texts: list[str]) -> tuple[list[str], Array]:
-    return numbered(np.array(list(map(key_text, texts)), object))
+def _key_levels(column: Column) -> tuple[list[str], Array]:
+    texts, level = levels_of(column)
+    keys, of_text = numbered(np.array(list(map(key_text, texts)), object))
+    return keys, of_text.astype(np.int32)[level]
 
 
 def _required_levels(column: Column) -> tuple[list[str], Array]:
-    texts, level = levels_of(column)
+    texts, level = _key_levels(column)
     if "" in texts:
         column.fail(column.index[np.argmax(level == texts.index(""))], "this cell is empty, and the fit needs it.")
     return texts, level
@@ -80,16 +85,20 @@ def _covariate_columns(fit: Fit, table: Table) -> dict[str, Column]:
 
 def _trials(alike: Sequence[Array], cell: Array) -> tuple[Array, Array]:
     """Group rows into trials. Where a person meets an item again, the second row in each cell is a second trial."""
-    import pandas as pd
-
-    first, trial = grouped(alike, len(cell))
     if not cell.any():
         return np.arange(len(cell)), np.arange(len(cell))
-    place_in_matrix = trial * np.int64(cell.max() + 1) + cell
-    if pd.Index(place_in_matrix).is_unique:
-        return first, trial
-    meeting = pd.Series(place_in_matrix).groupby(place_in_matrix, sort=False).cumcount().to_numpy()
-    return grouped([trial, meeting], len(cell))
+    trial = grouped(alike, len(cell))[1]
+    return grouped([trial, _earlier_equals(trial * np.int64(cell.max() + 1) + cell)], len(cell))
+
+
+def _earlier_equals(values: Array) -> Array:
+    """Count how often each value has come before. To save memory, it sorts them in place."""
+    order, places = np.argsort(values, kind="stable"), np.arange(len(values), dtype=np.int32)
+    values.sort()
+    first_equal = np.maximum.accumulate(places * np.concatenate([[True], values[1:] != values[:-1]]))
+    counts = np.empty_like(places)
+    counts[order] = places - first_equal
+    return counts
 
 
 def _cells(fit: Fit, table: Table) -> tuple[Array, Array, Array]:

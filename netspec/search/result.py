@@ -89,7 +89,7 @@ class SearchResult:
         search, random = self._search, [one for one in self._tried if not one.is_guided]
         middle, written = search.first_seed + search.seeds, self._origin.variant
         distinct = len({tuple(one.setting.values()) for one in self._tried})
-        aims = [*([f"the claims {joined(self._aimed)}"] if self._aimed else [])]
+        aims = [f"the {'claim' if len(self._aimed) == 1 else 'claims'} {joined(self._aimed)}"] if self._aimed else []
         aims += [f"{'high' if search.maximise else 'low'} {search.quantity}"] if search.quantity else []
         halves = " Fits were chosen on half of the items, and confirmed on the other half." if self._has_fits else ""
         lines = [

@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from netspec.analysis.series import RESERVED
-from netspec.data.cache import Cache, recipe
-from netspec.data.peoples_files import hash_of
+from netspec.data.cache import Cache
 from netspec.errors import Fault, InputError, Position, Remarks, listing, raise_faults
 from netspec.files import read_bytes, without_home
 from netspec.graph.resolved import resolved_document
-from netspec.spec.data import TableSpec
 from netspec.spec.loading import resolve
 from netspec.spec.migration import PROVENANCE
 from netspec.spec.model import BASE, Origin, Spec
@@ -52,10 +50,6 @@ def model_as_written(origin: Origin) -> str:
     apply_variant(document, origin.variant)
     defaults = [document.section("defaults").section(key) for key in ("layer", "projection", "stage")]
     return digest_of("\n".join(map(node_as_text, [*map(document.section, MODEL_SECTIONS), *defaults])).encode())[:16]
-
-
-def _with_hash(_: Remarks, table: TableSpec) -> TableSpec:
-    return table.model_copy(update={"sha256": hash_of(table)})
 
 
 @dataclass
@@ -109,7 +103,7 @@ class Design:
             )
         self.documents.append(document := resolved_document(plan.spec, plan.network, self._copy))
         for name in (name for name in spec.tables_of_people if spec.data[name].file):
-            document["data"][name] = written(plan.materials.made(recipe(_with_hash, spec.data[name])), without_home)
+            document["data"][name] = written(plan.materials.table_spec(name), without_home)
         for test in plan.tests:  # a default that depends on the data
             measures = document["tests"][test.name]["measures"]
             measures |= {key: written(instrument.measure) for key, instrument in test.instruments.items()}

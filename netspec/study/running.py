@@ -12,6 +12,7 @@ from pathlib import Path
 from netspec.data.cache import Cache
 from netspec.errors import DivergenceError, Fault, InputError, Position, raise_faults, shown
 from netspec.files import user_path
+from netspec.fitting.people import Trials
 from netspec.report.summary import Summary
 from netspec.spec.loading import Source
 from netspec.study import format_1
@@ -118,7 +119,10 @@ def _fill(
     overwrite: bool,
     make_networks: Callable[[RunFolder], None],
 ) -> tuple[RunFolder, Summary]:
-    design.cache = Cache()  # networks are made from the folder's own copies, so what was read of the originals can go
+    # Networks are made from the folder's own copies, so what was read of the originals can go. People's data have none.
+    of_people = Cache()
+    of_people.take_from(design.cache, Trials)
+    design.cache = Cache()
     for warning in design.remarks.warnings:
         log.warning("%s", warning)
     with claim_folder(path, tenant, overwrite) as folder:
@@ -130,6 +134,7 @@ def _fill(
         _record_seeds(folder, {*seeds, *folder.seeds()})
         finished = sum(len(folder.finished_seeds(condition)) for condition in folder.manifest.conditions)
         make_networks(folder)
+        folder.cache.take_from(of_people, Trials)
         summary = write_tables(folder)
         if sum(len(condition.seeds) for condition in summary.conditions) > finished:
             remove_report(folder, warns=not tenant.writes_report)  # it would not match the tables

@@ -72,9 +72,7 @@ def _check_alignment(name: str, measured: Measured) -> None:
         np.char.lower(series.label(words[0]).astype(str)),
     )
     at, agreement = np.flatnonzero(rows >= 0), dict.fromkeys((0, -1, 1), 0.0)
-    for column in (
-        column for column in trials.first_rows.columns.values() if len(at) and isinstance(column.cells, list)
-    ):
+    for column in trials.labels if len(at) else ():
         theirs = np.char.strip(np.char.lower(column.take(rows[at]).texts().astype(str)), '.,;:!?"')
         for shift in agreement:
             agreement[shift] = max(agreement[shift], float((theirs == np.roll(ours, -shift)[at]).mean()))

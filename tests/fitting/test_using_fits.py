@@ -38,13 +38,15 @@ def test_every_layout_gives_the_same_fit(trials, either_reader):
     trials.to_csv("german.csv", sep=";", decimal=",", index=False)
     trials.to_csv("tabs.tsv", sep="\t", decimal=",", index=False)
     trials.to_csv("r.csv", quoting=2, encoding="utf-8-sig", lineterminator="\r\n")
+    trials.astype({"time": float}).to_csv("bids.tsv", sep="\t", na_rep="n/a", index=False)
+    Path("padded.csv").write_text(Path("eeg.csv").read_text() + ",,,,,\n")
     Path("people").mkdir()
     for subject, own in trials.groupby("subject"):
         wide(own.drop(columns="subject"), "time").add_prefix("t").to_csv(f"people/s{subject}.csv")
     layouts = [
         waves("mne.csv.gz", wide={"electrode": ["Cz", "Pz"]}),
         waves("people/*.csv", wide={"time": "t0..t900"}, subject="file"),
-        *map(waves, ["german.csv", "tabs.tsv", "r.csv"]),
+        *map(waves, ["german.csv", "tabs.tsv", "r.csv", "bids.tsv", "padded.csv"]),
     ]
     expected = run(waves()).fits
     for spec in layouts:
@@ -56,6 +58,7 @@ def test_every_layout_gives_the_same_fit(trials, either_reader):
     [
         ("0,1,w3,Cz,0,bad", 'eeg.csv:2001: column "voltage": expected a number, not "bad"'),
         ("0,1,w3,Cz,0,inf", 'eeg.csv:2001: column "voltage": expected a number, not "inf"'),
+        ("0,1,w\0,Cz,0,1.5", "eeg.csv:2001: there is a null character"),
         ("0,1,w3,Cz,0", "eeg.csv:2001: this row has 5 cells"),
         ("0,1,w3,Cz,0,1,5", "eeg.csv:2001: this row has more cells"),
         (",1,w3,Cz,0,1.5", 'eeg.csv:2001: column "subject": this cell is empty'),

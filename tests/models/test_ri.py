@@ -12,7 +12,10 @@ pytestmark = pytest.mark.xdist_group("ri")
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    return run("ri", variant="all", out=tmp_path_factory.mktemp("ri"))
+    variants = [
+        name for model in ("base", *ABLATIONS) for name in (model, f"{model}+simulation_2".removeprefix("base+"))
+    ]
+    return run("ri", variant=variants, out=tmp_path_factory.mktemp("ri"))
 
 
 def means(study, variant, measure):

@@ -109,7 +109,7 @@ def test_variants_come_before_overrides_and_both_before_defaults():
 
 def test_all_crosses_the_factors():
     names = variant_names(read_origin("ri").document, ["all"])
-    assert len(set(names)) == 10
+    assert len(set(names)) == 12
     assert {"base", "simulation_2", "no_context", "no_context+simulation_2"} < set(names)
 
 

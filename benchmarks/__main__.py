@@ -5,7 +5,7 @@ import secrets
 import statistics
 import tempfile
 
-from benchmarks import commands, contestants, gpu
+from benchmarks import commands, contestants, fits, gpu
 from benchmarks.arithmetic import sgemm_rate
 from benchmarks.processes import ALL_CORES, apart, pin, processor
 from benchmarks.stacks import FOR_TWO_CORES, LARGE, random_stacks
@@ -95,7 +95,15 @@ def scale(_):
         row(title, f"{seconds:.1f}", f"{memory:.0f}")
 
 
-USUAL = {"models": models, "large": large, "random": random, "cores": cores, "commands": whole_commands, "scale": scale}
+USUAL = {
+    "models": models,
+    "large": large,
+    "random": random,
+    "cores": cores,
+    "commands": whole_commands,
+    "scale": scale,
+    "fits": fits.compare,
+}
 PARTS = USUAL | {"gpu": gpu.compare}
 
 

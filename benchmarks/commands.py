@@ -21,7 +21,7 @@ COMMANDS = {
     "`netspec run xor --no-report`, first time": "run xor --no-report",
     "`netspec run xor --no-report`": "run xor --no-report --overwrite",
     "`netspec check ri --variant base`": "check ri --variant base",
-    "`netspec check ri` (10 variants)": "check ri",
+    "`netspec check ri` (all variants)": "check ri",
 }
 
 

@@ -20,6 +20,8 @@ def names_in(text: str, columns: Container[str]) -> list[str]:
         if "(" in text.partition(" ")[0]:
             raise InputError(f'"{text}" is no column, and cannot be read as a formula.', place(text)) from None
         return [text]  # such as RT (ms), misspelt
+    if not formula.names:
+        return [text]
     return [Text(name, place(text)) for name in formula.names]
 
 

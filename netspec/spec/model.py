@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator, PrivateAttr
@@ -67,6 +68,17 @@ class Origin:
     document: Map  # with `extends` merged and shorthands expanded
     variant: str = BASE
     overrides: tuple[tuple[str, Node], ...] = ()
+
+    @cached_property
+    def words_in_fits(self) -> set[str]:
+        """Return every value that is written in a fit, in any variant."""
+        changes = (one.section("set") for _, one in self.document.section("variants").entries())
+        waiting = [
+            value for part in (self.document, *changes) for path, value in part.items() if path.split(".")[0] == "fits"
+        ]
+        for node in waiting:
+            waiting += node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+        return {node for node in waiting if isinstance(node, str)}
 
 
 class Spec(Section):
@@ -159,11 +171,15 @@ class Spec(Section):
 
     @property
     def tables_of_people(self) -> list[str]:
-        """Return the tables that fits alone need. Their files may be large and private, and are never copied."""
-        if not self.fits:
+        """Return the tables that fits alone need. Their files may be large and private, and are never copied.
+
+        That holds too where a variant or an override has taken the fit away.
+        """
+        named = {*(fit.data for fit in self.fits.values()), *self._origin.words_in_fits}
+        if not (roots := [name for name, table in self.data.items() if name in named or table.sha256]):
             return []
         needed = self._with_ancestors(filter(None, self._tables_of_model()))
-        return [name for name in self._with_ancestors(fit.data for fit in self.fits.values()) if name not in needed]
+        return [name for name in self._with_ancestors(roots) if name not in needed]
 
     def _tables_of_model(self) -> Iterator[str | None]:
         for one in (*self.stages.values(), *self.tests.values()):

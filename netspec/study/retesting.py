@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from netspec.data.computed import parameter_columns
 from netspec.data.fixed_weights import fixed_weights
@@ -105,20 +105,8 @@ def _changes(old: Spec, document: Map) -> list[tuple[str, Node]]:
     changes |= {
         key: Map([*old.source.section(key).items(), *document.section(key).items()]) for key in ("data", "codes")
     }
-    if "fits" in changes:  # or people's data that no fit needs any more would be copied, as a model's table
-        wanted = {*document.section("data"), *_texts_in(document)}
-        needed = [table for name in old.tables_of_people if name in wanted for table in old.sources_of(name)]
-        for name in (name for name in old.tables_of_people if not any(old.data[name] is table for table in needed)):
-            del cast(Map, changes["data"])[name]
     changes["defaults"] = Map([("test", document.section("defaults").section("test"))])
     return [(Text(key, document.at), value) for key, value in changes.items()]
-
-
-def _texts_in(node: Node) -> Iterator[str]:
-    if isinstance(node, str):
-        yield node
-    else:
-        yield from (text for inner in (node.values() if isinstance(node, dict) else node) for text in _texts_in(inner))
 
 
 def _without_tests_along_the_way(spec: Spec, remarks: Remarks) -> Spec:
@@ -130,9 +118,7 @@ def _without_tests_along_the_way(spec: Spec, remarks: Remarks) -> Spec:
         remarks.warn(Fault(message))
     fits = {name: fit for name, fit in spec.fits.items() if set(fit.tests) & set(tests)}
     claims = [name for name, claim in spec.claims.items() if claim.fit in fits or dict(claim.measures).keys() & tests]
-    kept = spec.model_copy(update={"fits": {name: fit for name, fit in spec.fits.items() if name not in fits}})
-    tables = [name for name in spec.tables_of_people if name not in kept.tables_of_people]
-    removed = {"tests": tests, "fits": fits, "claims": claims, "data": tables}
+    removed = {"tests": tests, "fits": fits, "claims": claims}
     paths = [f"{section}.{name}" for section, names in removed.items() for name in names]
     removals = tuple((path, Text("null")) for path in paths)
     return resolve(replace(spec.origin, overrides=spec.origin.overrides + removals)) if removals else spec

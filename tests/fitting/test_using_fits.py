@@ -80,6 +80,7 @@ def test_a_bad_row_is_found_by_its_line(trials, either_reader, line, message):
         ({"where": {"name": ["w1", "w2", "w3"]}, "covariates": None}, "too few items: 3 distinct items for 3 terms"),
         ({"covariates": ["length", "2 * length"]}, '"length" and "2 . length" are collinear'),
         ({"covariates": "lenght"}, 'no column is called "lenght". Did you mean "length"'),
+        ({"covariates": 1}, 'no column is called "1"'),
         ({"covariates": "log(onset)"}, '"onset" holds text'),
         ({"covariates": "block"}, '"block" is the same for all the matched items'),
         ({"covariates": "given.b", "predictors": "given.a"}, "goes under `predictors`"),
@@ -163,6 +164,9 @@ def test_a_fit_is_added_to_saved_networks_and_its_data_never_enter_a_folder(tria
     added = netspec.retest("out", {"data": {"eeg": spec["data"]["eeg"]}, "fits": spec["fits"]}, report=False)
     pd.testing.assert_frame_equal(added.fits, run(spec).fits)
     assert netspec.retest(added.path, {"tests": spec["tests"]}, report=False).fits.empty
+    without = run(spec | {"variants": {"unfitted": {"drop": "fits.waves"}}}, variant="all")
+    assert set(without.fits.variant) == {"base"}
+    assert run(run(spec, set={"fits": {}}).path, out="again").fits.empty
     assert not list(Path().rglob("data/*eeg*"))
 
 

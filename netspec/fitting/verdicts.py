@@ -65,7 +65,8 @@ def outcome_of(statistics: Array, over: str) -> Outcome:
     estimate, error, t, df, p, n, added = statistics[[ESTIMATE, SE, T, DF, P, N, ADDED_R2]].tolist()
     method = list(COEFFICIENT_TESTS)[OVER.index(over)]
     if np.isnan(p):
-        return Outcome(method, int(n), "b", estimate, obstacle=f"there are too few {over}, or nothing varies")
+        reason = "other terms make it up" if np.isnan(estimate) else "nothing varies"
+        return Outcome(method, int(n), "b", estimate, obstacle=f"{reason}, or the {over} are too few")
     reach = float(reach_of_interval(np.array(error), np.array(df)))
     effect = "" if np.isnan(added) else "r2 added by the predictors"
     return Outcome(

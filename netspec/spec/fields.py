@@ -55,12 +55,18 @@ def number_or_formula(value: object) -> float | str:
     """Read a number, or a formula in a table's columns, which can be checked only with the table."""
     if not isinstance(value, Text) or is_null(value) or re.fullmatch(rf"{NUMBER.pattern}|-?[\d_,]+", value):
         return read_number(value)
+    return read_formula(value)
+
+
+def read_formula(value: object) -> str:
+    """Read a formula whose names are checked later."""
+    text = read_word(value)
     try:
-        formula = parse_formula(str(value))
+        formula = parse_formula(str(text))
         formula.check(formula.names)
     except InputError as error:
         reject(error.faults[0].message)
-    return value
+    return text
 
 
 def read_whole(value: object) -> int:

@@ -4,23 +4,13 @@ from typing import Annotated
 
 from pydantic import Field, PlainValidator
 
-from netspec.errors import InputError, listing, unknown
+from netspec.errors import listing, unknown
 from netspec.formulas.parser import parse_formula
 from netspec.spec.data import Match, Where, WordOrWords, pairs_of
-from netspec.spec.fields import ByName, ByWord, Count, Maybe, OneOrMore, Section, Word, read_word, reject
+from netspec.spec.fields import ByName, ByWord, Count, Maybe, OneOrMore, Section, Word, read_formula, reject
 from netspec.spec.tree import place
 
 INTERCEPT = "intercept"
-
-
-def _read_formula(value: object) -> str:
-    text = read_word(value)
-    try:
-        formula = parse_formula(str(text))
-        formula.check(formula.names)
-    except InputError as error:
-        reject(error.faults[0].message)
-    return text
 
 
 class Fit(Section):
@@ -34,7 +24,7 @@ class Fit(Section):
     """What makes an item: a label of the model's that is also a column of `data`, or several; or each label with its
     column. Besides the items' own labels there are `word`, `position`, `event`, `tick` and `severity`.
     """
-    predictors: OneOrMore[Annotated[str, PlainValidator(_read_formula)]]
+    predictors: OneOrMore[Annotated[str, PlainValidator(read_formula)]]
     """Measures, each written `test.measure`, or formulas of them."""
     covariates: OneOrMore[Word] = Field(default_factory=list)
     """Columns of either table, or formulas of them. Text gives a term for each of its values but the first."""

@@ -84,3 +84,13 @@ def test_a_folder_of_format_2_opens_tests_and_takes_more_seeds():
     np.testing.assert_allclose(run("old/spec.yaml", out="again").measures.value, stored.value, rtol=1e-9)
     assert run("old", seeds=3, out="old").seeds == [0, 1, 2]
     assert pd.read_csv("old/measures.csv", converters={"value": float}).iloc[: len(stored)].equals(stored)
+
+
+def test_a_folder_with_fits_opens_without_the_peoples_data():
+    """It was written by netspec 0.5.0."""
+    shutil.copytree(Path(__file__).parent / "format_2_fits", "old")
+    before, study = contents("old"), netspec.open_study("old")
+    for table in ("fits", "fit_comparisons"):
+        np.testing.assert_allclose(getattr(study, table).t, pd.read_csv(f"old/{table}.csv").t)
+    assert study.claims.verdict.tolist() == ["pass", "pass"]
+    assert contents("old") == before

@@ -39,3 +39,14 @@ search:
   settings: 300
   seeds: 3
   confirm: 30
+
+variants:
+  taught_nonwords:                              # a departure: the paper trains only its 77 words and acronyms
+    set:
+      data.consonant: {rows: [{l: B D G K M P T}], unroll: l}
+      data.vowel: {rows: [{l: A I O}], unroll: l}
+      data.others:                              # 294 strings that are never tested
+        cross: {c: consonant, d: consonant, v: vowel}
+        each: [{l1: $v.l, l2: $c.l, l3: $d.l, meaning: blank}, {l1: $c.l, l2: $d.l, l3: $v.l, meaning: blank}]
+      data.taught: {from: [lexicon, others]}
+      stages.read.data: taught

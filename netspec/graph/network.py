@@ -9,7 +9,7 @@ import numpy as np
 
 from netspec.formulas.activations import ACTIVATIONS, ActivationFunction
 from netspec.formulas.local_rules import BACKPROPAGATION
-from netspec.formulas.measures import ERROR
+from netspec.formulas.measures import ERROR, TARGET
 from netspec.formulas.parser import Reference, parse_formula
 from netspec.model.network import BIAS, OUTPUT, Signal
 from netspec.spec.links import Link, links_of
@@ -53,7 +53,10 @@ class Network:
             whole = self.unit(reference.layer).net_names[0] if reference.lookup == ERROR else OUTPUT
             return reference.layer, reference.variable or whole
 
-        return {reference: signal(reference) for reference in presentation.references if reference.layer in self.layers}
+        read = [reference for reference in presentation.references if reference.layer in self.layers]
+        targets = [presentation.all_targets[reference.layer] for reference in read if reference.lookup == TARGET]
+        read += [Reference(target.layer) for target in targets if target.layer]
+        return {reference: signal(reference) for reference in read}
 
     def noisy(self, name: str) -> list[Signal]:
         """Return the signals that a key under `noise` stands for. That of a projection stands for none."""

@@ -151,7 +151,8 @@ class Searcher:
         half, at = "1" if seeds == self.seeds else "2", Position("the search")
         halves = tuple((Text(f"fits.{name}.half", at), Text(half, at)) for name in self.spec.fits)
         request = _Listed(self.origin, [], {}, listed=[(labelled, changes + halves) for labelled, changes in listed])
-        return Design.of(request, listed[-1][1], self.engine, seeds)
+        must_have_effect = listed[-1][1] or self.origin.overrides
+        return Design.of(request, must_have_effect, self.engine, seeds)
 
     def _study(self, design: Design, seeds: range, path: Path, report: bool) -> Study:
         try:

@@ -88,7 +88,7 @@ def _what_to_remove(folder: RunFolder, tenant: Tenant, overwrite: bool) -> list[
     is_run_folder = (folder.path / MANIFEST_FILE).exists()
     partials = [
         p
-        for inner in ("", "data/", "figures/", "networks/*/*/")
+        for inner in ("", "data/", "figures/", "fits/", "networks/*/*/")
         for p in folder.path.glob(f"{inner}.*{PARTIAL_SUFFIX}")
     ]
     if entries and not overwrite:

@@ -156,3 +156,12 @@ def test_a_drawn_formula_is_what_numpy_makes_of_it(text, name):
         words |= {key: getattr(np, key) for key in ("sum", "mean", "max", "min")}
         expected.append(eval(text.replace("previous(out)", "before").replace("target(out)", "wanted"), words))
     np.testing.assert_allclose(values(record, "look", "drawn"), np.ravel(expected), rtol=1e-9, atol=1e-12)
+
+
+def test_a_target_that_is_another_layer_is_read_though_no_measure_names_it():
+    record = record_of(
+        document({"gap": {"formula": "out - target(out)"}}, targets={"out": {"layer": "word"}}),
+        Engine("numpy", "float64"),
+    )
+    heard = np.eye(3)[[0, 0, 1, 1, 0, 0, 2, 2]]
+    np.testing.assert_allclose(values(record, "look", "gap"), values(record, "look", "y") - heard.ravel())

@@ -5,7 +5,7 @@ from typing import TypeVar
 from netspec.data.cache import Cache, Recipe, recipe
 from netspec.data.code_sources import make_code
 from netspec.data.codes import Code
-from netspec.data.peoples_files import with_hash
+from netspec.data.human_data import with_hash
 from netspec.data.table import Table
 from netspec.data.tables import make_table
 from netspec.errors import InputError, Remarks, listing, unknown

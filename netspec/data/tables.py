@@ -3,8 +3,8 @@
 import numpy as np
 
 from netspec.data import derived
+from netspec.data.human_data import peoples_table
 from netspec.data.joins import joined_table
-from netspec.data.peoples_files import peoples_table
 from netspec.data.sentences import sentences
 from netspec.data.sources import file_table, inline_table
 from netspec.data.table import Table

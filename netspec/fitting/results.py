@@ -52,13 +52,11 @@ class FitResult:
 
 
 def time_column(cells: Array) -> int | None:
-    """Return the last column of `per` that has enough numbers to make a wave."""
+    """Return the column of `per` that has the most numbers, if they are enough to make a wave."""
     samples = cells[cells[:, -1] == ""]
-    columns = (np.unique(texts).tolist() for texts in samples.T[:-1])
-    fitting = [
-        n for n, levels in enumerate(columns) if len(levels) >= _FEWEST_SAMPLES and as_numbers(levels) is not None
-    ]
-    return max(fitting, default=None)
+    columns = [np.unique(texts).tolist() for texts in samples.T[:-1]]
+    sizes = [0 if as_numbers(levels) is None else len(levels) for levels in columns]
+    return sizes.index(max(sizes)) if max(sizes, default=0) >= _FEWEST_SAMPLES else None
 
 
 def result_of(name: str, fit: Fit, matched: Matched, seeds: Sequence[int]) -> FitResult:

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import netspec
-from netspec.data import peoples_files
+from netspec.data import human_data
 from tests.fitting.support import WAVES, experiment, run, waves
 
 N400 = {"of": "waves", "where": {"window": "n400", "electrode": "Pz"}, "expect": "given.a < 0"}
@@ -23,7 +23,7 @@ def trials():
 
 @pytest.fixture(params=["careful", "quick"])
 def either_reader(request, monkeypatch):
-    monkeypatch.setattr(peoples_files, "_LARGE", 0 if request.param == "quick" else 10**9)
+    monkeypatch.setattr(human_data, "_LARGE", 0 if request.param == "quick" else 10**9)
 
 
 def wide(trials, column):

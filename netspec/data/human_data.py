@@ -46,8 +46,8 @@ def with_hash(_: Remarks, spec: TableSpec) -> TableSpec:
 def peoples_table(name: str, spec: TableSpec, remarks: Remarks) -> Table:
     assert spec.file is not None
     if hash_of(spec) != spec.sha256:
-        message = f'"{shown(spec.file)}" has changed since the study began. To fit it as it is now, use `netspec test`.'
-        raise InputError(message, spec.place("sha256"))
+        advice = "To fit it as it is now, give your own spec to `netspec test`."
+        raise InputError(f'"{shown(spec.file)}" has changed since the study began. {advice}', spec.place("sha256"))
     paths = files_of(spec)
     is_large = sum(path.stat().st_size for path in paths if path.is_file()) > _LARGE
     may_be_plain = is_large and not spec.columns and spec.quoted is not False

@@ -3,6 +3,7 @@
 import bz2
 import contextlib
 import gzip
+import hashlib
 import json
 import os
 import threading
@@ -54,6 +55,11 @@ def read_bytes(path: Path, named_at: Position | None) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise _unreadable(path, error, named_at) from None
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def open_binary(path: Path) -> BinaryIO:

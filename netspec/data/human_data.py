@@ -1,6 +1,5 @@
 """Files of people's data: one, or one for each person. They stay where they are, and are known by their hash."""
 
-import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from netspec.data.sources import file_table
 from netspec.data.table import Column, Table
 from netspec.digests import digest
 from netspec.errors import InputError, Position, Remarks, listing, shown
-from netspec.files import format_of, read_start
+from netspec.files import file_digest, format_of, read_start
 from netspec.limits import TABLE_ROWS
 from netspec.spec.data import TableSpec
 
@@ -34,8 +33,7 @@ def hash_of(spec: TableSpec) -> str:
     hashes = []
     for path in (paths := files_of(spec)):
         read_start(path, spec.place("file"))  # which says why it cannot be read
-        with path.open("rb") as file:
-            hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+        hashes.append(file_digest(path))
     return hashes[0] if paths == [spec.file] else digest([*_told_apart(paths), *hashes])
 
 

@@ -124,7 +124,7 @@ def _covariate_columns(predictions: Predictions, trials: Trials, item: Array) ->
         found = (_by_item(side, name, predictions.keys) for side in sides)
         ours, theirs = next((values[item] for values in found if values is not None), None), trials.columns.get(name)
         if ours is not None and theirs is not None and not _agree(ours[item >= 0], theirs[item >= 0]):
-            table = predictions.first.materials.spec.tests[fit.tests[0]].data
+            table = sides[0].test.data
             problem = f'both tables have a column "{name}", and they differ. Write {fit.data}.{name} or {table}.{name}.'
             raise InputError(f"{sides[0].subject}: {problem}", place(name))
         if (values := ours if theirs is None else theirs) is None:

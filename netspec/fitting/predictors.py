@@ -9,13 +9,14 @@ from netspec.analysis.observing import Label, NetworkMeasures, label_of, labels_
 from netspec.analysis.series import BLANK, WORD_COLUMN, Series
 from netspec.arrays import Array, means_by
 from netspec.data.derived import unknown_values
-from netspec.data.table import Column
+from netspec.data.table import Column, Table
 from netspec.errors import InputError, raise_faults, unknown
 from netspec.fitting.columns import grouped, key_text
 from netspec.fitting.people import Key
 from netspec.formulas.measures import ERROR, IS_NEAREST, LOSS, TARGET
 from netspec.spec.data import pairs_of
 from netspec.spec.fits import Fit
+from netspec.spec.procedure import Test
 from netspec.spec.tree import place
 
 POSITION = "position"  # in its sentence, of the word that a value is about
@@ -44,9 +45,17 @@ class Measured:
         return replace(whole, series=whole.series.take(keep))
 
     @property
+    def test(self) -> Test:
+        return self.source.materials.spec.tests[self.series.test]
+
+    @property
+    def table(self) -> Table:
+        return self.source.materials.table(self.test.data)
+
+    @property
     def ahead(self) -> int:
         """Return how many events later the word comes that a value is about."""
-        test = self.source.materials.spec.tests[self.series.test]
+        test = self.test
         layers = test.measures[self.series.measure].looked_up(TARGET, IS_NEAREST, LOSS, ERROR)
         return next((test.targets[layer].ahead for layer in layers if layer in test.targets), 0)
 
@@ -63,9 +72,8 @@ class Measured:
 
     def column(self, name: str) -> Column | None:
         """Return a column of the test's table, or a label, with a row for each value."""
-        table = self.source.materials.table(self.source.materials.spec.tests[self.series.test].data)
+        test, table = self.test, self.table
         name = name if name in table.columns else name.removeprefix(f"{table.name}.")
-        test = self.source.materials.spec.tests[self.series.test]
         has_its_rows = not (test.queries or test.measures[self.series.measure].average_by)
         if name in table.columns and has_its_rows and len(table) == len(self.series.labels["item"]):
             return table.column(name).take(self.series.columns["item"])
@@ -77,8 +85,7 @@ class Measured:
 
     @property
     def column_names(self) -> list[str]:
-        table = self.source.materials.table(self.source.materials.spec.tests[self.series.test].data)
-        return [*table.columns, *labels_in(self.series)]
+        return [*self.table.columns, *labels_in(self.series)]
 
     def items(self) -> tuple[list[Key], Array]:
         """Return the items' keys, and each value's item."""

@@ -6,18 +6,13 @@ import threading
 from collections.abc import Iterable
 from pathlib import Path
 
-from netspec.files import write_bytes
+from netspec.files import file_digest, write_bytes
 
 CHECKSUMS_FILE = "netspec.sha256"  # in the form that `sha256sum -c` reads
 
 
 def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Checksums:

@@ -19,11 +19,11 @@ from netspec.arrays import Array
 from netspec.data.cache import Cache
 from netspec.data.weight_files import read_tensors, tensor_bytes
 from netspec.errors import InputError, shown
-from netspec.files import read_bytes, replacing, user_path, write_bytes
+from netspec.files import file_digest, read_bytes, replacing, user_path, write_bytes
 from netspec.spec.loading import read_origin, resolve
 from netspec.spec.model import Origin, Spec
 from netspec.spec.procedure import START
-from netspec.study.checksums import CHECKSUMS_FILE, Checksums, digest_of, file_digest
+from netspec.study.checksums import CHECKSUMS_FILE, Checksums, digest_of
 from netspec.study.provenance import without_seeds
 from netspec.training.engine import Engine
 from netspec.training.record import Record

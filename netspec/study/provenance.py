@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from netspec.errors import InputError, Position, shown
+from netspec.files import file_digest
 from netspec.limits import NETWORKS
 from netspec.spec.migration import PROVENANCE
 from netspec.spec.model import BASE, Origin
 from netspec.spec.tree import Map, place
-from netspec.study.checksums import file_digest
 
 # The seeds are the file's last line, as they alone change when a study grows.
 _SEEDS_LINE = re.compile(rb"  seeds: [-0-9 ]*\n\Z")
